@@ -1,0 +1,1 @@
+"""What a domain declares. Plain data: importing it loads no engine and opens no connection."""

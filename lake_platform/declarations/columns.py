@@ -1,0 +1,102 @@
+"""Columns and their types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Literal
+
+from lake_platform.errors import UsageError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class DataType:
+    kind: Literal["text", "integer", "float", "decimal", "boolean", "date", "timestamp"]
+    sql: str
+    max_bytes: int | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("integer", "float", "decimal")
+
+    @property
+    def is_time(self) -> bool:
+        return self.kind in ("date", "timestamp")
+
+    def to_arrow(self) -> pa.DataType:
+        import pyarrow as pa
+
+        if self.kind == "decimal":
+            return pa.decimal128(*map(int, re.findall(r"\d+", self.sql)))
+        return {
+            "varchar": pa.string(),
+            "integer": pa.int32(),
+            "bigint": pa.int64(),
+            "double": pa.float64(),
+            "boolean": pa.bool_(),
+            "date": pa.date32(),
+            "timestamp": pa.timestamp("us"),
+        }[self.sql]
+
+
+def text(max_bytes: int) -> DataType:
+    """Text. The length matters only to Redshift, which allows up to 65,535 bytes."""
+    return DataType("text", "varchar", max_bytes)
+
+
+def decimal(precision: int, scale: int) -> DataType:
+    return DataType("decimal", f"decimal({precision},{scale})")
+
+
+TEXT = text(1024)
+INT = DataType("integer", "integer")
+BIGINT = DataType("integer", "bigint")
+FLOAT = DataType("float", "double")
+BOOLEAN = DataType("boolean", "boolean")
+DATE = DataType("date", "date")
+TIMESTAMP = DataType("timestamp", "timestamp")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table, or of a source's files.
+
+    In a source, a row that lacks a value which is not `nullable` is rejected as unreadable.
+    The last three options apply to sources only.
+    """
+
+    name: str
+    type: DataType
+    description: str = ""
+    _: KW_ONLY
+    nullable: bool = False
+    unit: str | None = None
+    aliases: Sequence[str] = ()
+    """Other headings for it. A dot steps into a nested document, and `*` matches any text."""
+    absent: Literal["never", "in_documents", "anywhere"] = "never"
+    """Where a file may lack the column altogether."""
+    fold: bool = False
+    """Lower case, without accents or outer spaces; missing text becomes ''."""
+
+    def __post_init__(self) -> None:
+        require_plain_name(self.name)
+
+    @property
+    def explanation(self) -> str:
+        return self.description + (f" Unit: {self.unit}." if self.unit else "")
+
+
+def require_plain_name(name: str) -> None:
+    """Names become folders, asset keys and SQL identifiers in four dialects."""
+    if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", name):
+        raise UsageError(f"{name!r} is not a valid name: use up to 63 of a-z, 0-9 and _.")
+
+
+def arrow_schema(columns: Sequence[Column]) -> pa.Schema:
+    import pyarrow as pa
+
+    return pa.schema(pa.field(c.name, c.type.to_arrow(), c.nullable) for c in columns)

@@ -1,0 +1,39 @@
+"""DuckDB connections, set up the same way everywhere."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from lake_platform.sqltext import literals
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def connect(
+    scratch: Path, *, file: Path | None = None, threads: int = CORES, memory_mb: int | None = None
+) -> duckdb.DuckDBPyConnection:
+    config: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": str(scratch / "spill"),
+        "threads": threads,
+    }
+    if memory_mb:
+        config["memory_limit"] = f"{memory_mb}MB"
+    connection = duckdb.connect(file or ":memory:", config=config)
+    connection.execute(
+        "set global timezone = 'UTC'; set enable_progress_bar = false;"
+        "set python_enable_replacements = false"
+    )
+    return connection
+
+
+def exact_path(uri: object) -> str:
+    """DuckDB reads every path as a pattern."""
+    return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(uri))
+
+
+def read_parquet(uris: Iterable[object]) -> str:
+    # With Hive partitioning, a parent folder named id=7 would overwrite the column id.
+    return f"read_parquet([{literals(map(exact_path, uris))}], hive_partitioning = false)"
