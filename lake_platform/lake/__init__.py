@@ -1,0 +1,1 @@
+"""What is stored: bronze files, Delta tables, and the record of each load."""

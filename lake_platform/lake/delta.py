@@ -1,0 +1,185 @@
+"""One Delta table. Its live file paths name the loads that are published."""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from deltalake import CommitProperties, DeltaTable, Schema
+from deltalake.exceptions import DeltaError, TableNotFoundError
+from deltalake.transaction import AddAction, create_table_with_add_actions
+
+from lake_platform.declarations.columns import arrow_schema
+from lake_platform.declarations.table import Table
+from lake_platform.errors import ConflictError, LakeError, TransientError
+from lake_platform.lake.ids import folder_name
+from lake_platform.lake.load import Load
+from lake_platform.lake.store import Store
+
+_COMMIT_ATTEMPTS = 20
+# Delta's own retry would rebase a commit that lost a race. Here the loser looks again first.
+_NO_REBASE = CommitProperties(max_commit_retries=0)
+
+
+class LakeTable:
+    def __init__(self, store: Store, table: Table) -> None:
+        self.table = table
+        self.store = store
+        self._delta: DeltaTable | None = None
+        self._loads: dict[str, Load] = {}
+        self._lock = threading.RLock()
+
+    def data_folder(self, load_id: str) -> str:
+        return f"{self.table.path}/data/{load_id}"
+
+    def record_folder(self, load_id: str) -> str:
+        return f"{self.table.path}/_loads/{load_id}"
+
+    def published(self) -> dict[str, Load]:
+        """The live load of each partition, as of now."""
+        with self._lock, self._reaching_log():
+            if self._delta:
+                self._delta.update_incremental()
+            else:
+                self._delta = self._open()
+            uris = self._delta.file_uris() if self._delta else []
+        loads = [self.load(load_id) for load_id in {uri.split("/")[-2] for uri in uris}]
+        return {load.partition: load for load in sorted(loads, key=lambda load: load.partition)}
+
+    def load(self, load_id: str) -> Load:
+        if load_id not in self._loads:
+            path = f"{self.record_folder(load_id)}/load.json"
+            content = self.store.read(path)
+            if content is None:
+                raise LakeError(
+                    f"{self.store.uri(path)} is missing: something else has changed the table. "
+                    f"Delete {self.store.uri(self.table.path)} and run again to rebuild it."
+                )
+            self._loads[load_id] = Load.from_json(content)
+        return self._loads[load_id]
+
+    def history(self) -> list[Load]:
+        """Every load that passed its audits and is still kept, newest first."""
+        paths = [entry.path for entry in self.store.files(f"{self.table.path}/_loads")]
+        return [self.load(p.split("/")[-2]) for p in reversed(paths) if p.endswith("/load.json")]
+
+    def record(self, load: Load) -> None:
+        self.store.write(f"{self.record_folder(load.id)}/load.json", load.to_json())
+
+    def discard(self, load_id: str) -> None:
+        self.store.delete(self.record_folder(load_id))
+        self.store.delete(self.data_folder(load_id))
+
+    def commit(self, partition: str, load: Load | None, replaces: Load | None) -> None:
+        """Makes `load`, or nothing, the partition's content if it still holds `replaces`."""
+        for attempt in range(1, _COMMIT_ATTEMPTS + 1):
+            with self._lock, self._reaching_log():
+                live = self.published().get(partition)
+                if live == load:
+                    return
+                if live != replaces:
+                    if live and load and live.fingerprint == load.fingerprint:
+                        return
+                    raise ConflictError(f"Another run published {self.table.name} meanwhile.")
+                version = self._version()
+                try:
+                    self._write_commit(partition, load)
+                    return
+                except DeltaError:
+                    self.published()
+                    if self._version() == version:
+                        raise
+            time.sleep(random.uniform(0, 0.02 * attempt))
+        raise ConflictError(f"Other runs kept changing {self.table.name}.")
+
+    def hold(self, load: Load, fingerprint: str) -> None:
+        """Lets `load` count as up to date while the inputs have this fingerprint."""
+        self.store.write(self._hold_path(load), f"{load.id} {fingerprint}".encode())
+
+    def is_up_to_date(self, load: Load, fingerprint: str) -> bool:
+        return (
+            load.fingerprint == fingerprint
+            or self.store.read(self._hold_path(load)) == f"{load.id} {fingerprint}".encode()
+        )
+
+    def check_declaration(self) -> None:
+        """Delta would take any schema, and older partitions would no longer fit it."""
+        if not self._delta:
+            return
+        stored = {field.name: field for field in self._delta.schema().fields}
+        declared = {field.name: field for field in self._schema().fields}
+        changed = [name for name, field in stored.items() if declared.get(name) != field]
+        changed += [n for n, field in declared.items() if n not in stored and not field.nullable]
+        if changed:
+            raise LakeError(
+                f"The declaration of {self.table.name} changes {', '.join(changed)}, but a "
+                "published table can only gain nullable columns. Undo the change, or delete "
+                f"{self.store.uri(self.table.path)} and run again to rebuild it from bronze."
+            )
+
+    def _write_commit(self, partition: str, load: Load | None) -> None:
+        values = {name: str(v) for name, v in self.table.partition_values(partition).items()}
+        now = int(time.time() * 1000)
+        inside = f"{self.table.path}/"
+        added = [
+            AddAction(
+                file.path.removeprefix(inside),
+                file.size,
+                values,
+                now,
+                True,
+                json.dumps({"numRecords": file.rows}),
+            )
+            for file in (load.files if load else ())
+        ]
+        if not self._delta:
+            create_table_with_add_actions(
+                self.store.uri(self.table.path),
+                self._schema(),
+                added,
+                partition_by=list(values) or None,
+                name=self.table.name,
+                description=self.table.description,
+                storage_options=self.store.delta_options(),
+                commit_properties=_NO_REBASE,
+            )
+            return
+        self.check_declaration()
+        self._delta.create_write_transaction(
+            [*added],
+            "overwrite",
+            self._schema(),
+            list(values),
+            [(name, "=", value) for name, value in values.items()] or None,
+            commit_properties=_NO_REBASE,
+        )
+
+    def _open(self) -> DeltaTable | None:
+        uri = self.store.uri(self.table.path)
+        if self.store.is_local and not self.store.files(f"{self.table.path}/_delta_log"):
+            return None
+        try:
+            return DeltaTable(uri, storage_options=self.store.delta_options())
+        except TableNotFoundError:
+            return None
+
+    def _version(self) -> int | None:
+        return self._delta.version() if self._delta else None
+
+    def _schema(self) -> Schema:
+        return Schema.from_arrow(arrow_schema(self.table.columns))
+
+    def _hold_path(self, load: Load) -> str:
+        return f"{self.table.path}/_holds/{folder_name(load.partition)}"
+
+    @contextmanager
+    def _reaching_log(self) -> Iterator[None]:
+        try:
+            yield
+        except (DeltaError, OSError) as error:
+            self._delta = None
+            raise TransientError(
+                f"The Delta log at {self.store.uri(self.table.path)} is out of reach: {error}"
+            ) from error

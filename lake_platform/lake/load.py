@@ -1,0 +1,75 @@
+"""The record of one load of one partition, kept in `_loads/<id>/load.json`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Self
+
+from lake_platform.lake.ids import time_of
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str
+    """From the root of the lake, so that a copied lake works."""
+    size: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one audit ended."""
+
+    name: str
+    passed: bool
+    blocking: bool
+    message: str
+
+
+@dataclass(frozen=True)
+class Load:
+    id: str
+    partition: str
+    fingerprint: str
+    inputs: Mapping[str, str]
+    """The fingerprint of each asset that it was made from."""
+    columns: Sequence[str]
+    files: Sequence[DataFile]
+    reject_files: Sequence[str]
+    rows_read: int
+    rejects: Mapping[str, int]
+    verdicts: Sequence[Verdict]
+    generated: bool
+    """Some of its input is sample data."""
+
+    @property
+    def rows_kept(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def rows_rejected(self) -> int:
+        return sum(self.rejects.values())
+
+    @property
+    def loaded_at(self) -> datetime:
+        return time_of(self.id)
+
+    def to_json(self) -> bytes:
+        return json.dumps(asdict(self), indent=1).encode()
+
+    @classmethod
+    def from_json(cls, content: bytes) -> Self:
+        fields = json.loads(content)
+        fields["files"] = [DataFile(**file) for file in fields["files"]]
+        fields["verdicts"] = [Verdict(**verdict) for verdict in fields["verdicts"]]
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class StagedLoad:
+    """Audited, and not yet visible."""
+
+    load: Load
+    replaces: Load | None
+    preview: Sequence[Sequence[object]]

@@ -1,0 +1,33 @@
+"""Makes a load visible: the Delta commit, and the CSV copy that some tables have."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from duckdb import DuckDBPyRelation
+
+from lake_platform import duck
+from lake_platform.exports import write_csv
+from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.load import Load
+from lake_platform.lake.views import select_loads
+from lake_platform.sqltext import identifiers
+
+
+@contextmanager
+def reading(stored: LakeTable, loads: Iterable[Load]) -> Iterator[DuckDBPyRelation]:
+    with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
+        stored.store.attach(connection)
+        yield connection.sql(select_loads(stored.store, stored.table, loads))
+
+
+def publish(stored: LakeTable, load: Load, replaces: Load | None) -> None:
+    table = stored.table
+    # The CSV goes first: after a kill in between, the table is still stale and both are redone.
+    if table.export_csv:
+        with reading(stored, [load]) as rows, TemporaryDirectory() as scratch:
+            file = Path(scratch, "table.csv")
+            write_csv(rows.order(identifiers(table.key) or "all"), file)
+            stored.store.put(file, f"{table.path}.csv")
+    stored.commit(load.partition, load, replaces)

@@ -1,0 +1,47 @@
+"""The lake as a whole: its identity, its format version, and the way in to each part."""
+
+import json
+import uuid
+
+from lake_platform.declarations.source import Source
+from lake_platform.declarations.table import Table
+from lake_platform.errors import LakeError
+from lake_platform.lake.bronze import Bronze
+from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.store import Store
+
+FORMAT_VERSION = 1
+_MARKER = "lake.json"
+
+
+class Lake:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._tables: dict[str, LakeTable] = {}
+        self._bronze: dict[str, Bronze] = {}
+        self.id = self._read_id()
+
+    def create(self) -> None:
+        """Of several processes that create it at once, all end up with the same id."""
+        if self.id is None:
+            marker = {"format_version": FORMAT_VERSION, "id": uuid.uuid4().hex}
+            self.store.write(_MARKER, json.dumps(marker).encode(), replace=False)
+            self.id = self._read_id()
+
+    def table(self, table: Table) -> LakeTable:
+        return self._tables.setdefault(table.name, LakeTable(self.store, table))
+
+    def bronze(self, source: Source) -> Bronze:
+        return self._bronze.setdefault(source.name, Bronze(self.store, source))
+
+    def _read_id(self) -> str | None:
+        content = self.store.read(_MARKER)
+        if content is None:
+            return None
+        marker = json.loads(content)
+        if marker["format_version"] > FORMAT_VERSION:
+            raise LakeError(
+                f"The lake at {self.store.root} has format version {marker['format_version']}, "
+                f"and this release reads up to {FORMAT_VERSION}. Upgrade lake_platform."
+            )
+        return str(marker["id"])

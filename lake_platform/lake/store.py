@@ -1,0 +1,148 @@
+"""Files under one root, in a folder or on S3. Paths are relative to it and use `/`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import uuid
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from duckdb import DuckDBPyConnection
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    size: int
+    modified: float
+    stamp: str
+    """Changes whenever the content does."""
+
+
+class Store(ABC):
+    root: str
+    is_local: bool
+
+    def uri(self, path: str) -> str:
+        return f"{self.root}/{path}"
+
+    def delta_options(self) -> dict[str, str] | None:
+        return None
+
+    def attach(self, connection: DuckDBPyConnection) -> None:  # noqa: B027
+        """Lets DuckDB read this store's URIs."""
+
+    @abstractmethod
+    def files(self, folder: str) -> list[Entry]:
+        """Every file under the folder, at any depth, in order of path."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes | None: ...
+
+    @abstractmethod
+    def open(self, path: str) -> pa.NativeFile: ...
+
+    @abstractmethod
+    def write(self, path: str, content: bytes, *, replace: bool = True) -> None:
+        """Readers see all of the content or none."""
+
+    @abstractmethod
+    def put(self, file: Path, path: str) -> Path:
+        """Takes over a scratch file, and returns where it can still be read on this machine."""
+
+    @abstractmethod
+    def download(self, path: str, file: Path) -> None: ...
+
+    @abstractmethod
+    def delete(self, path: str) -> None:
+        """Removes a file, or a folder with all in it."""
+
+    def local(self, path: str, scratch: Path) -> Path:
+        file = scratch / uuid.uuid4().hex
+        self.download(path, file)
+        return file
+
+
+class Folder(Store):
+    is_local = True
+
+    def __init__(self, location: str) -> None:
+        self._folder = Path(location).expanduser().resolve()
+        self.root = self._folder.as_posix()
+
+    def files(self, folder: str) -> list[Entry]:
+        def refuse_unless_gone(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError):
+                raise error
+
+        entries = []
+        walk = os.walk(self._folder / folder, followlinks=True, onerror=refuse_unless_gone)
+        for parent, _, names in walk:
+            inside = Path(parent).relative_to(self._folder)
+            for name in names:
+                with suppress(FileNotFoundError):
+                    stat = os.stat(os.path.join(parent, name))
+                    # The change time gives away a rewrite that kept the modification time.
+                    stamp = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
+                    path = (inside / name).as_posix()
+                    entries.append(Entry(path, stat.st_size, stat.st_mtime, stamp))
+        return sorted(entries, key=lambda entry: entry.path)
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return (self._folder / path).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def open(self, path: str) -> pa.NativeFile:
+        import pyarrow as pa
+
+        return pa.OSFile(self.uri(path))
+
+    def write(self, path: str, content: bytes, *, replace: bool = True) -> None:
+        target, draft = self._draft_for(path)
+        try:
+            draft.write_bytes(content)
+            with suppress(FileExistsError):
+                (os.replace if replace else os.link)(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def put(self, file: Path, path: str) -> Path:
+        # Across file systems a move is a copy, which must not be seen half done.
+        target, draft = self._draft_for(path)
+        try:
+            shutil.move(file, draft)
+            return draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def download(self, path: str, file: Path) -> None:
+        shutil.copyfile(self._folder / path, file)
+
+    def local(self, path: str, scratch: Path) -> Path:
+        return self._folder / path
+
+    def delete(self, path: str) -> None:
+        target = self._folder / path
+        with suppress(FileNotFoundError):
+            (shutil.rmtree if target.is_dir() else os.unlink)(target)
+
+    def _draft_for(self, path: str) -> tuple[Path, Path]:
+        target = self._folder / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return target, target.with_name(f".{uuid.uuid4().hex}.draft")
+
+
+def open_store(location: str) -> Store:
+    if location.startswith("s3://"):
+        from lake_platform.lake.bucket import Bucket
+
+        return Bucket(location)
+    return Folder(location)

@@ -1,0 +1,98 @@
+"""Published loads as DuckDB views: tables, their rejects and the ledger."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from duckdb import DuckDBPyConnection
+
+from lake_platform.declarations.columns import BIGINT, TEXT, TIMESTAMP, Column
+from lake_platform.declarations.table import Table
+from lake_platform.duck import read_parquet
+from lake_platform.lake.load import Load
+from lake_platform.lake.store import Store
+from lake_platform.sqltext import identifier, literal
+
+REJECT_COLUMNS = [
+    Column("reason", TEXT),
+    Column("source_file", TEXT),
+    Column("source_row", BIGINT),
+    Column("record", TEXT),
+]
+_LEDGER_COLUMNS = [
+    Column("table_name", TEXT),
+    Column("partition_key", TEXT, nullable=True),
+    Column("rows_read", BIGINT),
+    Column("rows_kept", BIGINT),
+    Column("rows_rejected", BIGINT),
+    Column("loaded_at", TIMESTAMP),
+    Column("load_id", TEXT),
+]
+
+Snapshot = Mapping[Table, Mapping[str, Load]]
+
+
+def select_rows(columns: Sequence[Column], rows: Iterable[Sequence[object]] = ()) -> str:
+    """Typed rows, or none, as a query."""
+    tuples = [f"({', '.join(map(literal, row))})" for row in rows]
+    values = ", ".join(tuples) or f"({', '.join('null' for _ in columns)})"
+    casts = ", ".join(
+        f"cast(c{n} as {column.type.sql}) as {identifier(column.name)}"
+        for n, column in enumerate(columns)
+    )
+    names = ", ".join(f"c{n}" for n in range(len(columns)))
+    return f"select {casts} from (values {values}) as listed({names}) where {literal(bool(tuples))}"
+
+
+def select_loads(store: Store, table: Table, loads: Iterable[Load]) -> str:
+    """The declared columns. A load from before a column was declared has NULL there."""
+    files: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for load in loads:
+        files[tuple(load.columns)] += [store.uri(file.path) for file in load.files]
+    selects = []
+    for present, uris in files.items():
+        columns = ", ".join(
+            identifier(column.name)
+            if column.name in present
+            else f"cast(null as {column.type.sql}) as {identifier(column.name)}"
+            for column in table.columns
+        )
+        selects.append(f"select {columns} from {read_parquet(uris)}")
+    return " union all ".join(selects) or select_rows(table.columns)
+
+
+def create_views(
+    connection: DuckDBPyConnection, store: Store, snapshot: Snapshot, schema: str
+) -> None:
+    """Served tables stand both in `schema`, as in a database, and unqualified."""
+    statements = [f"create schema if not exists {identifier(s)}" for s in ("rejected", schema)]
+    ledger = []
+    for table, loads in snapshot.items():
+        if not loads:
+            continue
+        name = identifier(table.name)
+        rows = select_loads(store, table, loads.values())
+        uris = [store.uri(path) for load in loads.values() for path in load.reject_files]
+        rejects = f"from {read_parquet(uris)}" if uris else select_rows(REJECT_COLUMNS)
+        statements.append(f"create view main.{name} as {rows}")
+        statements.append(f"create view rejected.{name} as {rejects}")
+        if table.serve:
+            statements += [
+                f"create view if not exists {identifier(where)}.{identifier(table.serve.name)} "
+                f"as {rows}"
+                for where in ("main", schema)
+            ]
+        ledger += [
+            (
+                table.name,
+                load.partition or None,
+                load.rows_read,
+                load.rows_kept,
+                load.rows_rejected,
+                load.loaded_at.replace(tzinfo=None),
+                load.id,
+            )
+            for load in loads.values()
+        ]
+    statements.append(f"create view main.ledger as {select_rows(_LEDGER_COLUMNS, ledger)}")
+    store.attach(connection)
+    connection.execute(";".join(["begin", *statements, "commit"]))

@@ -1,0 +1,1 @@
+"""Connections to where data comes from: HTTP, MongoDB, AWS and the inbox."""
