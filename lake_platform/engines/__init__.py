@@ -1,0 +1,1 @@
+"""Runs SQL, written in DuckDB's dialect, over lake files."""

@@ -1,0 +1,54 @@
+"""Tells a file's format from its content, and hands it to that format's reader."""
+
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from lake_platform.errors import BadInputError
+from lake_platform.readers.files import InputFile
+from lake_platform.readers.parquet import ParquetPart, inspect_parquet
+from lake_platform.readers.reading import Reading
+from lake_platform.readers.text import as_utf8
+
+_SAS_MAGIC = bytes(12) + b"\xc2\xea\x81\x60"
+
+
+def refuse_non_data(file: InputFile) -> None:
+    start = file.head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    if not start:
+        raise BadInputError(f"{file.name} is empty.")
+    if re.match(rb"<(!doctype|!--|\?xml|html|head|body|error|title|h1)", start, re.IGNORECASE):
+        raise BadInputError(f"{file.name} is an HTML or XML page, likely an error page, not data.")
+
+
+def open_file(file: InputFile, reading: Reading) -> ParquetPart | Iterator[pa.RecordBatch]:
+    """Each reader is imported when a file needs it."""
+    suffixes = file.name.lower().rpartition("/")[2].split(".")[1:]
+    if "bson" in suffixes:
+        from lake_platform.readers.bson_documents import read_bson
+
+        return read_bson(file, reading)
+    refuse_non_data(file)
+    if reading.source.reader and (own := reading.source.reader(file, reading)):
+        return own
+    if file.head.startswith(b"PAR1") or suffixes[-1:] == ["parquet"]:
+        return inspect_parquet(file, reading)
+    if file.head.startswith(_SAS_MAGIC) or suffixes[-1:] == ["sas7bdat"]:
+        from lake_platform.readers.sas import read_sas
+
+        return read_sas(file, reading)
+    if file.is_workbook:
+        from lake_platform.readers.spreadsheet import read_spreadsheet
+
+        return read_spreadsheet(file, reading)
+    path = as_utf8(file)
+    with path.open("rb") as stream:
+        looks_like_json = stream.read(2**16).lstrip().startswith((b"[", b"{"))
+    if looks_like_json and "csv" not in suffixes:
+        from lake_platform.readers.json_documents import read_json
+
+        return read_json(file.name, path, reading)
+    from lake_platform.readers.delimited import read_delimited
+
+    return read_delimited(file.name, path, reading)

@@ -1,0 +1,76 @@
+"""Matches a file's headings to declared columns, ignoring case, accents, spaces and order."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from lake_platform.declarations.columns import Column
+from lake_platform.errors import BadInputError
+from lake_platform.readers.reading import Reading
+
+
+@lru_cache(maxsize=2**14)
+def simplified(heading: str) -> str:
+    bare = re.sub(r"[^\w*]|_", "", unicodedata.normalize("NFKD", heading).casefold())
+    return bare or heading.strip()
+
+
+def spellings(column: Column) -> Sequence[str]:
+    return [*column.aliases, column.name]
+
+
+def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, list[str]]:
+    """The headings that stand for each column, in the order of its aliases.
+
+    A heading that is exactly one column's name or alias is never taken for another's.
+    """
+    listed = [heading for heading in headings if heading.strip()]
+    owners = {spelling: column for column in columns for spelling in spellings(column)}
+    found = {}
+    for column in columns:
+        own = {
+            place: heading
+            for pattern in map(simplified, spellings(column))
+            for place, heading in enumerate(listed)
+            if fnmatchcase(simplified(heading), pattern) and owners.get(heading, column) is column
+        }
+        if own:
+            found[column.name] = list(own.values())
+    return found
+
+
+def require_columns(
+    name: str, headings: Sequence[str], reading: Reading, *, documents: bool = False
+) -> dict[str, list[str]]:
+    source = reading.source
+    if source.check_header:
+        try:
+            source.check_header([simplified(heading) for heading in headings], reading.partition)
+        except BadInputError as error:
+            raise BadInputError(f"{name} {error}") from None
+    found = matches(source.columns, headings)
+    excused = ("anywhere", "in_documents") if documents else ("anywhere",)
+    if missing := [c for c in source.columns if c.name not in found and c.absent not in excused]:
+        wanted = ", ".join(
+            f"{c.aliases[0]} ({c.name})" if c.aliases else c.name for c in missing[:12]
+        )
+        # Where nothing matched, the supposed headings may be someone's data.
+        seen = f" It has: {', '.join(headings)[:400]}." if found else ""
+        raise BadInputError(
+            f"{name} is missing the column{'s' * (len(missing) > 1)} {wanted}.{seen}"
+        )
+    return found
+
+
+def locate_columns(name: str, headings: Sequence[str], reading: Reading) -> dict[str, int]:
+    """Each declared column's place among a table's headings."""
+    places = {}
+    for column, own in require_columns(name, headings, reading).items():
+        if len(own) > 1:
+            raise BadInputError(
+                f"{name} has {len(own)} columns that could be {column}: {', '.join(own)}. Keep one."
+            )
+        places[column] = headings.index(own[0])
+    return places

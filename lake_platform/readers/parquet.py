@@ -1,0 +1,31 @@
+"""Parquet, which DuckDB scans in place."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from lake_platform.duck import read_parquet
+from lake_platform.errors import BadInputError
+from lake_platform.readers.files import InputFile
+from lake_platform.readers.headings import locate_columns
+from lake_platform.readers.reading import Reading
+
+
+@dataclass(frozen=True)
+class ParquetPart:
+    path: Path
+    rows: int
+    columns: tuple[tuple[str, str, str], ...]
+    """Each declared column that it has: the declared name, its own, and its type in DuckDB."""
+
+
+def inspect_parquet(file: InputFile, reading: Reading) -> ParquetPart:
+    try:
+        relation = reading.connection.sql(f"from {read_parquet([file.path])}")
+        [(rows,)] = relation.count("*").fetchall()
+    except duckdb.Error as error:
+        raise BadInputError(f"{file.name} is a truncated or damaged Parquet file.") from error
+    places = locate_columns(file.name, relation.columns, reading)
+    columns = ((name, relation.columns[p], str(relation.types[p])) for name, p in places.items())
+    return ParquetPart(file.path, rows, tuple(columns))

@@ -1,0 +1,59 @@
+"""Rows of cells under a header that may have titles above it: spreadsheets and loose CSV."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import pyarrow as pa
+
+from lake_platform.declarations.columns import Column
+from lake_platform.readers.headings import locate_columns, matches
+from lake_platform.readers.reading import BATCH_ROWS, BROKEN, SOURCE_ROW, Reading
+
+Row = Sequence[str]
+HEADER_SEARCH_ROWS = 60
+
+
+def find_header(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[int, int]:
+    """How many of the columns the best row names, and which row that is."""
+    scores = [len(matches(columns, row)) for row in rows[:HEADER_SEARCH_ROWS]] or [0]
+    return max(scores), scores.index(max(scores))
+
+
+def named_width(header: Row) -> int:
+    return max((place for place, cell in enumerate(header, 1) if cell.strip()), default=0)
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def batch_of(
+    numbered: Iterable[tuple[int, Row]], header: Row, places: dict[str, int], reading: Reading
+) -> pa.RecordBatch:
+    """A row with too few cells, or with values past the last heading, is marked as broken."""
+    width = named_width(header)
+    rows = [(number, row) for number, row in numbered if not is_blank(row)]
+    fits = [len(row) >= width and is_blank(row[len(header) :]) for _, row in rows]
+    shown = [fit or not reading.source.confidential for fit in fits]
+    columns = {
+        name: [
+            row[place] if show and place < len(row) else None
+            for (_, row), show in zip(rows, shown, strict=True)
+        ]
+        for name, place in places.items()
+    }
+    columns[BROKEN] = [
+        None if fit else reading.quote_broken(",".join(row))
+        for (_, row), fit in zip(rows, fits, strict=True)
+    ]
+    arrays = {name: pa.array(values, pa.string()) for name, values in columns.items()}
+    return pa.record_batch(arrays | {SOURCE_ROW: pa.array([n for n, _ in rows], pa.int64())})
+
+
+def read_rows(name: str, rows: Iterator[Row], reading: Reading) -> Iterator[pa.RecordBatch]:
+    top = list(islice(rows, HEADER_SEARCH_ROWS)) or [[]]
+    _, at = find_header(top, reading.source.columns)
+    places = locate_columns(name, top[at], reading)
+    numbered = enumerate(filter(None, chain(top[at + 1 :], rows)), 1)
+    while some := list(islice(numbered, BATCH_ROWS)):
+        yield batch_of(some, top[at], places, reading)

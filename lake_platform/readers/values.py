@@ -1,0 +1,144 @@
+"""Original values to declared types, as DuckDB SQL. What does not convert is flagged."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+
+from lake_platform.declarations.columns import Column
+from lake_platform.declarations.source import Source
+from lake_platform.folding import folded
+from lake_platform.readers.reading import BROKEN
+from lake_platform.sqltext import identifier, literal, literals
+
+_MISSING_VALUE = ("", "nan", "none", "null", "na")
+_NUMBER_TYPES = ("DOUBLE", "FLOAT", "DECIMAL")
+_SPACES = "'[\\s\u00a0\u202f]'"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How one file writes numbers and dates, where that is not the plain way."""
+
+    decimal_mark: str
+    date_formats: tuple[str, ...]
+
+
+def original(name: str) -> str:
+    return identifier(f"original {name}")
+
+
+def is_native(column: Column, stored: str) -> bool:
+    """Whether converting it is cheap enough to do on every scan."""
+    return not column.fold and (stored != "VARCHAR" or column.type.kind == "text")
+
+
+def typed_select(
+    relation: str, source: Source, stored: Mapping[str, str], spelling: Spelling | None = None
+) -> str:
+    """Adds the declared columns and `unreadable` to a relation of original values."""
+    values, faults = [], [f"{identifier(BROKEN)} is not null"]
+    for column in source.columns:
+        name, kind = identifier(column.name), stored.get(column.name)
+        value = _value(column, kind, source.missing_text, spelling) if kind else "null"
+        if column.fold:
+            value = f"fold(cast({value} as varchar))"
+        values.append(f"cast({value} as {column.type.sql}) as {name}")
+        if not column.nullable:
+            faults.append(f"{name} is null")
+        elif kind and column.type.kind != "text":
+            missing = _is_missing(original(column.name), kind, source.missing_text)
+            faults.append(f"case when {name} is null then not {missing} else false end")
+    return (
+        f"select *, {' or '.join(faults)} as unreadable "
+        f"from (select *, {', '.join(values)} from {relation})"
+    )
+
+
+def record_sql(names: Sequence[str]) -> str:
+    pairs = ", ".join(f"{literal(name)}, {original(name)}" for name in names)
+    broken = identifier(BROKEN)
+    return (
+        f"cast(case when {broken} is null then json_object({pairs}) "
+        f"else json_object({pairs}, 'broken_line', {broken}) end as varchar)"
+    )
+
+
+def register_fold(connection: DuckDBPyConnection) -> None:
+    def fold(texts: pa.ChunkedArray) -> pa.Array:
+        coded = pc.dictionary_encode(texts.combine_chunks(), null_encoding="encode")
+        return pa.array(map(folded, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+    connection.create_function(
+        "fold", fold, ["varchar"], "varchar", type="arrow", null_handling="special"
+    )  # type: ignore[call-overload]
+
+
+def _is_missing(raw: str, stored: str, missing_text: Sequence[str]) -> str:
+    if stored == "VARCHAR":
+        markers = literals([*_MISSING_VALUE, *map(str.lower, missing_text)])
+        return f"({raw} is null or {raw} = '' or lower(trim({raw})) in ({markers}))"
+    return (
+        f"({raw} is null or isnan({raw}))" if stored in ("DOUBLE", "FLOAT") else f"({raw} is null)"
+    )
+
+
+def _value(
+    column: Column, stored: str, missing_text: Sequence[str], spelling: Spelling | None
+) -> str:
+    raw, target = original(column.name), column.type
+    if target.kind == "text":
+        return _text(raw, stored, missing_text, tidy=not column.fold)
+    if stored == "VARCHAR":
+        if missing_text:
+            raw = f"if({raw} in ({literals(missing_text)}), null, {raw})"
+        if spelling and target.is_number:
+            raw = _plain_number(raw, spelling.decimal_mark)
+    if target.is_time:
+        return _time(raw, stored, spelling)
+    converted = f"try_cast({raw} as {target.sql})"
+    number = f"try_cast({raw} as double)" if stored == "VARCHAR" else raw
+    if target.kind == "float":
+        return f"case when isfinite({converted}) then {converted} end"
+    if target.kind == "integer" and stored.startswith((*_NUMBER_TYPES, "VARCHAR")):
+        # A cast would round 1.5.
+        return f"case when {number} = trunc({number}) then {converted} end"
+    return converted
+
+
+def _text(raw: str, stored: str, missing_text: Sequence[str], *, tidy: bool) -> str:
+    if stored in ("DOUBLE", "FLOAT"):
+        return f"if(isnan({raw}), null, regexp_replace(cast({raw} as varchar), '\\.0$', ''))"
+    if stored != "VARCHAR":
+        return f"cast({raw} as varchar)"
+    # Postgres refuses NUL, and macOS stores accents as separate characters.
+    value = f"replace({raw}, chr(0), '')"
+    value = f"trim(nfc_normalize({value}))" if tidy else value
+    for marker in ("", *missing_text):
+        value = f"nullif({value}, {literal(marker)})"
+    return value
+
+
+def _plain_number(raw: str, decimal_mark: str) -> str:
+    """Only well-formed grouping is removed: with decimal points, 12,5 stays unreadable."""
+    group = "." if decimal_mark == "," else ","
+    pattern = rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{decimal_mark}]\d*)?([eE][-+]?\d+)?"
+    spaced = f"trim(replace(regexp_replace({raw}, {_SPACES}, ' ', 'g'), '\u2212', '-'))"
+    return (
+        f"case when regexp_full_match({spaced}, {literal(pattern)}) "
+        f"then translate({spaced}, '{decimal_mark}{group} ', '.') end"
+    )
+
+
+def _time(raw: str, stored: str, spelling: Spelling | None) -> str:
+    moment = f"try_cast({raw} as timestamp)"
+    if stored != "VARCHAR":
+        return moment
+    readings = [moment]
+    if spelling and spelling.date_formats:
+        readings.append(f"try_strptime(trim({raw}), [{literals(spelling.date_formats)}])")
+    # 01/02/03 would pass as a day in the year 1.
+    plausible = "between timestamp '1000-01-01' and timestamp '9999-12-31 23:59:59'"
+    return f"coalesce({', '.join(f'case when {r} {plausible} then {r} end' for r in readings)})"
