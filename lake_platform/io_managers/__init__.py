@@ -1,0 +1,1 @@
+"""Dagster's IO managers, one for each role: `lake`, `rds` and `warehouse`."""

@@ -1,0 +1,1 @@
+"""Where analysts read: embedded DuckDB views, Postgres or Redshift."""

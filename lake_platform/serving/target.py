@@ -1,0 +1,28 @@
+"""What stands behind the roles `rds` and `warehouse`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from lake_platform.declarations.table import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Target(ABC):
+    kind: str
+
+    @abstractmethod
+    def served(self) -> Mapping[str, Mapping[str, str]]:
+        """By served name and partition, the id of the load that readers get."""
+
+    @abstractmethod
+    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
+        """Makes the partition what the lake now publishes, in one step."""
+
+    @abstractmethod
+    def query(self, sql: str) -> pa.Table:
+        """Runs one read-only statement, written in the dialect that `kind` names."""

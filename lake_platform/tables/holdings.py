@@ -1,0 +1,51 @@
+"""What the lake holds now, read once, as the input of a plan or a load."""
+
+from collections.abc import Mapping
+
+from lake_platform.declarations.source import Source
+from lake_platform.declarations.table import Table
+from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.ids import digest
+from lake_platform.lake.load import Load
+from lake_platform.lake.root import Lake
+from lake_platform.tables.recipe import Input, Recipe
+
+
+class Holdings:
+    def __init__(self, lake: Lake) -> None:
+        self._lake = lake
+        self._deliveries: dict[Source, dict[str, Delivery]] = {}
+        self._loads: dict[Table, dict[str, Load]] = {}
+
+    def deliveries(self, source: Source) -> Mapping[str, Delivery]:
+        if source not in self._deliveries:
+            current = self._lake.bronze(source).current()
+            self._deliveries[source] = {key: held for key, held in current.items() if held.files}
+        return self._deliveries[source]
+
+    def loads(self, table: Table) -> Mapping[str, Load]:
+        if table not in self._loads:
+            self._loads[table] = self._lake.table(table).published()
+        return self._loads[table]
+
+    def of(self, input_: Input) -> Mapping[str, Delivery | Load]:
+        return self.deliveries(input_) if isinstance(input_, Source) else self.loads(input_)
+
+    def fingerprints(self, recipe: Recipe, partition: str) -> dict[str, str]:
+        """Of each input that this partition has."""
+        found = {}
+        for input_ in recipe.inputs:
+            held, key = self.of(input_), recipe.partition_read(input_, partition)
+            if key is None and held:
+                found[input_.asset] = digest({k: item.fingerprint for k, item in held.items()})
+            elif key is not None and key in held:
+                found[input_.asset] = held[key].fingerprint
+        return found
+
+    def any_generated(self, recipe: Recipe, partition: str) -> bool:
+        return any(
+            held.generated
+            for input_ in recipe.inputs
+            for key, held in self.of(input_).items()
+            if recipe.partition_read(input_, partition) in (None, key)
+        )
