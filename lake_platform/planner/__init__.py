@@ -1,0 +1,1 @@
+"""Works out what is stale, and launches only that. The CLI, sensors and schedules share it."""

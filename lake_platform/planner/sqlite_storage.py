@@ -1,0 +1,79 @@
+"""Dagster's SQLite storage, with its connections kept open.
+
+Dagster makes a new engine, and so compiles and syncs anew, for every statement, and a new
+database for every run. That is most of the time that a small run takes.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as db
+from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
+from dagster._core.storage.event_log.sqlite.consolidated_sqlite_event_log import (
+    ConsolidatedSqliteEventLogStorage,
+)
+from dagster._core.storage.runs import SqliteRunStorage
+from dagster._core.storage.schedules import SqliteScheduleStorage
+from dagster._core.storage.sqlite import create_db_conn_string
+
+_BUSY_SECONDS = 60
+
+
+@cache
+def _engine(url: str) -> db.Engine:
+    engine = db.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+    # In WAL mode this cannot corrupt; a power cut may lose the last events.
+    db.event.listen(engine, "connect", lambda raw, _: raw.execute("pragma synchronous = normal"))
+    return engine
+
+
+class _KeptOpen:
+    _conn_string: str
+
+    @contextmanager
+    def connect(self) -> Iterator[db.Connection]:
+        with _engine(self._conn_string).begin() as connection:
+            yield connection
+
+
+class Runs(_KeptOpen, SqliteRunStorage):
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        return cls(create_db_conn_string(config_value["base_dir"], "runs"), inst_data)
+
+
+class Schedules(_KeptOpen, SqliteScheduleStorage):
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        return cls(create_db_conn_string(config_value["base_dir"], "schedules"), inst_data)
+
+
+class Events(_KeptOpen, ConsolidatedSqliteEventLogStorage):
+    """Live logs poll, because open connections leave the file that Dagster watches untouched."""
+
+    _connect = _KeptOpen.connect
+
+    def has_table(self, table_name: str) -> bool:
+        return db.inspect(_engine(self._conn_string)).has_table(table_name)
+
+    def watch(self, run_id: str, cursor: str | None, callback: Any) -> None:
+        self._watcher.watch_run(run_id, cursor, callback)
+
+    def end_watch(self, run_id: str, handler: Any) -> None:
+        self._watcher.unwatch_run(run_id, handler)
+
+    def dispose(self) -> None:
+        self._watcher.close()
+
+    @cached_property
+    def _watcher(self) -> SqlPollingEventWatcher:
+        return SqlPollingEventWatcher(self)
+
+
+def create_databases(folder: Path) -> None:
+    SqliteRunStorage.from_local(str(folder))
+    SqliteScheduleStorage.from_local(str(folder))
+    ConsolidatedSqliteEventLogStorage(str(folder))
