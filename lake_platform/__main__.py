@@ -1,0 +1,3 @@
+from lake_platform.cli.main import main
+
+main()

@@ -1,0 +1,133 @@
+"""Commands that load data: run, demo and sample."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lake_platform.cli.context import open_deployment, say
+from lake_platform.cli.output import table_text
+from lake_platform.errors import UsageError
+
+if TYPE_CHECKING:
+    from lake_platform.deployment import Deployment
+    from lake_platform.planner.refresh import Outcome
+
+_DEMO_ROWS = 20_000
+
+
+@click.command()
+@click.argument("names", metavar="[DOMAIN or ASSET]...", nargs=-1)
+@click.option("--from", "first", metavar="PERIOD", help="First period, as 2020-01 or 2018-Q2.")
+@click.option("--to", "last", metavar="PERIOD", help="Last period.")
+@click.option("--force", is_flag=True, help="Rebuild what is up to date too.")
+@click.option("--allow-shrink", is_flag=True, help="Accept that files or most rows vanish.")
+@click.option("--adopt", is_flag=True, help="Take over served tables that this lake did not make.")
+@click.option("--engine", type=click.Choice(["duckdb", "spark"]), help="Default: LAKE_ENGINE.")
+def run(
+    names: tuple[str, ...],
+    first: str | None,
+    last: str | None,
+    force: bool,
+    allow_shrink: bool,
+    adopt: bool,
+    engine: str | None,
+) -> None:
+    """Bring the selection, or all that has input, up to date."""
+    from lake_platform.planner.refresh import refresh
+    from lake_platform.planner.request import Request
+
+    if engine:
+        os.environ["LAKE_ENGINE"] = engine
+    request = Request(names, first, last, force, allow_shrink, adopt)
+    deployment = open_deployment()
+    report(deployment, refresh(deployment, request))
+
+
+@click.command()
+def demo() -> None:
+    """Build every pipeline on generated data, in a lake of its own."""
+    from lake_platform.domains.sampling import write_sample
+    from lake_platform.planner.refresh import refresh
+    from lake_platform.planner.request import Request
+
+    os.environ["LAKE_DEMO"] = "1"
+    deployment = open_deployment()
+    say(f"Generating sample data in {deployment.settings.inbox_location}")
+    for domain in deployment.catalog.domains.values():
+        if domain.sample:
+            write_sample(domain, Path(deployment.settings.inbox_location), _DEMO_ROWS, seed=1)
+    report(deployment, refresh(deployment, Request(allow_shrink=True)))
+    say(
+        "\nAll of this is generated data. Next:\n"
+        "  lake --demo ui           Dagster: lineage, checks and runs\n"
+        "  lake --demo ask          the business questions\n"
+        '  lake --demo query "select * from ledger"'
+    )
+
+
+@click.command()
+@click.argument("domain")
+@click.option("--rows", type=click.IntRange(min=1), default=_DEMO_ROWS, help="About how many rows.")
+@click.option(
+    "--into", type=click.Path(file_okay=False, path_type=Path), required=True, help="An inbox."
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=1, help="The same seed gives the same files."
+)
+def sample(domain: str, rows: int, into: Path, seed: int) -> None:
+    """Write generated files in each source's real format, dirt included."""
+    from lake_platform.domains.sampling import write_sample
+
+    domains = {name: d for name, d in open_deployment().catalog.domains.items() if d.sample}
+    if domain not in domains:
+        raise UsageError(
+            f"There is no sample data for {domain}. Choose from: {', '.join(domains)}."
+        )
+    for file in write_sample(domains[domain], into, rows, seed):
+        click.echo(file)
+    say("These files are generated, not real data.")
+
+
+def report(deployment: Deployment, outcome: Outcome) -> None:
+    """What was published, then warnings, then failures, which set the exit status."""
+    rows, warnings = [], []
+    for table in deployment.catalog.tables.values():
+        keys = [step.partition for step in outcome.done if step.asset == table.name]
+        published = deployment.lake.table(table).published() if keys else {}
+        loads = [published[key] for key in sorted(keys) if key in published]
+        if not loads:
+            continue
+        rejects = sum((Counter(load.rejects) for load in loads), Counter[str]())
+        name = f"{table.name} ({len(loads)} partitions)" if loads[1:] else f"{table.name} {keys[0]}"
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
+        rows.append((name, sum(load.rows_kept for load in loads), rejects.total(), reasons))
+        failed = [(v, load) for load in loads for v in load.verdicts if not v.passed]
+        # Rejects are in the table already. Of other warnings, the newest partition's is shown.
+        latest = {
+            v.name: f"{table.name} {load.partition}".strip() + f": {v.message}"
+            for v, load in failed
+        }
+        warnings += [text for name, text in latest.items() if name != "no_rejects"]
+    if rows:
+        click.echo(table_text(["table", "kept", "rejected", "reasons"], rows))
+    if served := sorted({s.asset for s in outcome.done if s.asset in deployment.catalog.served}):
+        say(f"Served: {', '.join(served)}")
+    elif not rows and not outcome.failures:
+        say("Nothing new to publish.")
+    for warning in warnings:
+        say(f"Warning: {warning}")
+    for note in outcome.notes:
+        say(note)
+    debug = click.get_current_context().meta["debug"]
+    for failure in outcome.failures:
+        say(f"Failed: {failure}" + (f"\n{failure.traceback}" if debug else ""))
+    if outcome.failures:
+        raise SystemExit(1)
+
+
+COMMANDS = [run, demo, sample]

@@ -1,0 +1,5 @@
+"""Commands for the databases and AWS."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,135 @@
+"""Commands that only read: query, ask and status."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import click
+
+from lake_platform.cli.context import open_deployment, say
+from lake_platform.cli.output import FORMATS, choose_format, emit, table_text
+from lake_platform.errors import UsageError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lake_platform.declarations.catalog import Catalog
+
+
+def _result_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--on",
+            type=click.Choice(["warehouse", "rds"]),
+            help="Ask that database instead of the lake.",
+        ),
+        click.option(
+            "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
+        ),
+        click.option(
+            "--format", "format_", type=click.Choice(FORMATS), help="Default: table, or the file's."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("sql")
+@_result_options
+def query(sql: str, format_: str | None, output: Path | None, on: str | None) -> None:
+    """Run read-only SQL on the tables, rejected.<table> and ledger."""
+    chosen, deployment = choose_format(format_, output), open_deployment()
+    if on and (target := deployment.target(on)) is not deployment.embedded:
+        _emit_arrow(target.query(sql), chosen, output)
+    else:
+        with deployment.embedded.result(sql) as result:
+            emit(result, chosen, output)
+
+
+@click.command()
+@click.argument("name", metavar="[QUESTION]", required=False)
+@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter.")
+@_result_options
+def ask(
+    name: str | None,
+    assignments: tuple[str, ...],
+    format_: str | None,
+    output: Path | None,
+    on: str | None,
+) -> None:
+    """List the business questions, or answer one."""
+    import pyarrow as pa
+
+    from lake_platform.tables.answers import answer
+
+    chosen, deployment = choose_format(format_, output), open_deployment()
+    if not name:
+        _emit_arrow(pa.Table.from_pylist(_listing(deployment.catalog)), chosen, output)
+        return
+    question = deployment.catalog.questions.get(name)
+    if not question:
+        raise UsageError(f"There is no question {name}. `lake ask` lists them.")
+    if malformed := [text for text in assignments if "=" not in text]:
+        raise UsageError(f"--set takes NAME=VALUE, not {malformed[0]}.")
+    values = question.values({k: v for k, _, v in (text.partition("=") for text in assignments)})
+    rows = answer(question, values, deployment.target(on) if on else deployment.embedded)
+    say(question.title)
+    _emit_arrow(rows, chosen, output)
+    if remark := question.note if len(rows) else question.when_empty.format(**values):
+        say(remark)
+
+
+@click.command()
+@click.option("--format", "format_", type=click.Choice(["table", "json"]), default="table")
+def status(format_: str) -> None:
+    """Show each table's rows, rejects, age and last failure.
+
+    The exit status is 1 while anything has failed or is stale.
+    """
+    import json
+    from dataclasses import asdict
+
+    from lake_platform.tables.health import age_text, health_of
+
+    report = health_of(open_deployment())
+    if format_ == "json":
+        click.echo(json.dumps([asdict(table) for table in report], indent=1, default=str))
+    elif not report:
+        say("Nothing is loaded yet. Try `lake demo`, or `lake run ibge`.")
+    else:
+        rows = [(t.table, t.rows, t.rejects, age_text(t.age_seconds), t.state) for t in report]
+        click.echo(table_text(["table", "rows", "rejects", "age", "state"], rows))
+        for failure in dict.fromkeys(t.last_failure for t in report if t.last_failure):
+            click.echo(f"\nLast failure: {failure}")
+        if any(table.generated for table in report):
+            say("\nThis lake holds generated sample data.")
+    if any(table.state != "ok" for table in report):
+        raise SystemExit(1)
+
+
+def _listing(catalog: Catalog) -> list[dict[str, str]]:
+    return [
+        {
+            "question": question.name,
+            "answers": question.title,
+            "parameters": ", ".join(
+                f"{p.name}={'|'.join(p.choices) or p.default}" if p.default is not None else p.name
+                for p in question.parameters
+            ),
+        }
+        for question in catalog.questions.values()
+    ]
+
+
+def _emit_arrow(rows: pa.Table, format_: str, output: Path | None) -> None:
+    from lake_platform import duck
+
+    with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
+        emit(connection.from_arrow(rows), format_, output)
+
+
+COMMANDS = [query, ask, status]

@@ -1,0 +1,1 @@
+"""A static site for people who only read."""

@@ -1,0 +1,55 @@
+"""The built-in domains, and the user's own from `./domains/<name>/`."""
+
+import sys
+import traceback
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from pkgutil import iter_modules
+
+from lake_platform.declarations.catalog import Catalog
+from lake_platform.declarations.domain import Domain
+from lake_platform.errors import UsageError
+from lake_platform.settings import Settings
+
+BUILT_IN = [module.name for module in iter_modules(__path__) if module.ispkg]
+
+
+def load_catalog(settings: Settings) -> Catalog:
+    """Each domain is a package that has a `domain`. LAKE_DOMAINS lists those that are on."""
+    files = [] if settings.demo else sorted(settings.domains_dir.glob("*/__init__.py"))
+    own = {file.parent.name: file for file in files}
+    known = [*BUILT_IN, *own]
+    names = settings.domains.replace(",", " ").split() if settings.domains else known
+    if unknown := set(names) - set(known):
+        raise UsageError(
+            f"LAKE_DOMAINS names {', '.join(sorted(unknown))}. There are: {', '.join(known)}."
+        )
+    domains = [_load_built_in(name) for name in BUILT_IN if name in names]
+    return Catalog(domains + [_load_own(file) for name, file in own.items() if name in names])
+
+
+def _load_built_in(name: str) -> Domain:
+    domain: Domain = import_module(f"{__name__}.{name}").domain
+    domain.package = f"{__name__}.{name}"
+    return domain
+
+
+def _load_own(file: Path) -> Domain:
+    spec = spec_from_file_location(f"lake_domain_{file.parent.name}", file)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
+        ]
+        where = f"{file}, line {lines[-1]}" if lines else file
+        raise UsageError(f"{where}: {type(error).__name__}: {error}") from error
+    domain = getattr(module, "domain", None)
+    if not isinstance(domain, Domain):
+        raise UsageError(f"{file} must set `domain = Domain(...)`.")
+    domain.package = spec.name
+    domain.find_sql_in(file.parent)
+    return domain

@@ -1,0 +1,19 @@
+"""PNADC, Brazil's continuous household survey."""
+
+from lake_platform import INT, TEXT, Column, Domain
+from lake_platform.declarations.table import Lookup
+from lake_platform.domains.pnadc import documents
+
+state_codes = Lookup(
+    "state_codes", [Column("state_id", INT), Column("state", TEXT), Column("region", TEXT)]
+)
+
+domain = Domain(
+    name="pnadc",
+    description="Work and income in Brazil, from IBGE's continuous household survey.",
+    sources=[documents.source],
+    tables=[documents.clean_pnadc, documents.adult_women],
+    questions=documents.questions,
+    lookups=[state_codes],
+    sample=f"{__name__}.sample",
+)

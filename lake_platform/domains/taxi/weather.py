@@ -1,0 +1,122 @@
+"""NOAA's daily weather at one station, from any of the forms that NOAA publishes."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from lake_platform import (
+    BIGINT,
+    DATE,
+    FLOAT,
+    TEXT,
+    Check,
+    Column,
+    Layer,
+    Source,
+    Table,
+    Warehouse,
+    decimal,
+)
+from lake_platform.declarations.columns import DataType
+from lake_platform.errors import BadInputError
+from lake_platform.resources.remotes import HttpFile
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lake_platform.readers.files import InputFile
+    from lake_platform.readers.reading import Reading
+
+_ELEMENTS = ("awnd", "prcp", "snow", "tmax", "tmin")
+_READING = decimal(9, 2)
+_BY_STATION_HEADER = b"ID,DATE,ELEMENT,DATA_VALUE,M_FLAG,Q_FLAG,S_FLAG,OBS_TIME\n"
+
+
+def _read_by_station(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch] | None:
+    """The long by-station form has no header, so it gets the one that NOAA documents."""
+    if not re.match(rb"\w{11},\d{8},\w{4},", file.head):
+        return None
+    from lake_platform.readers.delimited import read_delimited
+
+    headed = reading.scratch / uuid.uuid4().hex
+    with headed.open("wb") as stream:
+        stream.write(_BY_STATION_HEADER)
+        stream.writelines(file.chunks())
+    return read_delimited(file.name, headed, reading)
+
+
+def _require_readings(headings: Sequence[str], partition: str) -> None:
+    if not {*_ELEMENTS, "value", "datavalue"} & set(headings):
+        raise BadInputError("is missing the columns PRCP, SNOW, TMAX, TMIN and AWND, or value.")
+
+
+def _in_some_forms(name: str, type_: DataType, *aliases: str) -> Column:
+    return Column(name, type_, nullable=True, absent="anywhere", aliases=aliases)
+
+
+source = Source(
+    name="weather",
+    description="NOAA's GHCN daily readings: a row for each day, or for each day and element.",
+    where_to_get="Without LAKE_OFFLINE, the station's file is fetched from NOAA.",
+    remote=HttpFile(
+        lambda settings: (
+            f"{settings.noaa_url.rstrip('/')}/data/global-historical-climatology-"
+            f"network-daily/access/{settings.weather_station}.csv"
+        )
+    ),
+    accumulates=True,
+    missing_text=["-9999", "-9999.0"],
+    reader=_read_by_station,
+    check_header=_require_readings,
+    columns=[
+        Column("date", DATE),
+        _in_some_forms("station", TEXT, "ID"),
+        *(_in_some_forms(element, _READING) for element in _ELEMENTS),
+        *(_in_some_forms(f"{element}_attributes", TEXT) for element in _ELEMENTS),
+        _in_some_forms("element", TEXT, "datatype"),
+        _in_some_forms("value", _READING),
+        _in_some_forms("attributes", TEXT),
+        _in_some_forms("data_value", _READING),
+        _in_some_forms("q_flag", TEXT),
+    ],
+)
+
+_DAY = [
+    Column("date", DATE, "The day."),
+    Column("wind", FLOAT, "Mean wind speed.", unit="m/s", nullable=True),
+    Column("precip", FLOAT, "Rain and melted snow.", unit="mm", nullable=True),
+    Column("snow", FLOAT, "Snowfall.", unit="mm", nullable=True),
+    Column("tmax", FLOAT, "The highest temperature.", unit="°C", nullable=True),
+    Column("tmin", FLOAT, "The lowest temperature.", unit="°C", nullable=True),
+]
+
+clean_weather = Table(
+    name="clean_weather",
+    layer=Layer.SILVER,
+    description="Each row of each weather file, in metric units and without flagged values.",
+    columns=[Column("arrival", BIGINT, "Higher for a row that came later."), *_DAY],
+    key=["arrival"],
+    checks=[Check("units_are_settled", "Each file's values fit exactly one set of units.")],
+    parameters=lambda settings: {
+        "station": settings.weather_station,
+        "units": settings.weather_units,
+    },
+    routine_rejects=["other_station", "other_element"],
+)
+
+daily_weather = Table(
+    name="daily_weather",
+    layer=Layer.GOLD,
+    description="The station's weather by day. For each element, the latest file's reading wins.",
+    columns=[
+        *_DAY,
+        Column(
+            "weather_class", TEXT, "snow if any fell, else rain from 1 mm, else dry; or unknown."
+        ),
+    ],
+    key=["date"],
+    serve=Warehouse("weather", small=True, sort_by=["date"]),
+)

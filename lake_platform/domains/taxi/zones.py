@@ -1,0 +1,36 @@
+"""The taxi zones."""
+
+from dataclasses import replace
+
+from lake_platform import INT, TEXT, Column, Layer, Source, Table, Warehouse
+from lake_platform.resources.remotes import HttpFile
+from lake_platform.settings import Settings
+
+
+def lookup_url(settings: Settings) -> str:
+    return f"{settings.tlc_url.rstrip('/')}/misc/taxi_zone_lookup.csv"
+
+
+LOCATION_ID = Column("location_id", INT, "TLC's number of the zone.")
+_NAMES = [
+    Column("borough", TEXT, "The borough, EWR for Newark Airport, or Unknown."),
+    Column("zone", TEXT, "The zone's name. NA and N/A are names here, not missing values."),
+    Column("service_zone", TEXT, "Which taxis may pick up there."),
+]
+
+source = Source(
+    name="taxi_zones",
+    description="TLC's taxi zone lookup.",
+    where_to_get="Without LAKE_OFFLINE, taxi_zone_lookup.csv is fetched from TLC.",
+    remote=HttpFile(lookup_url),
+    columns=[LOCATION_ID, *(replace(column, nullable=True) for column in _NAMES)],
+)
+
+clean_taxi_zones = Table(
+    name="clean_taxi_zones",
+    layer=Layer.SILVER,
+    description="The zones in which trips start and end.",
+    columns=[LOCATION_ID, *_NAMES],
+    key=["location_id"],
+    serve=Warehouse("zone", small=True),
+)

@@ -1,0 +1,3 @@
+select *
+from clean_pnadc
+where sex = 'mulher' and age between 20 and 40
