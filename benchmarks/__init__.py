@@ -1,0 +1,1 @@
+"""Whole-process timings beside other tools. Run one as `python -m benchmarks.<name>`."""
