@@ -104,6 +104,8 @@ class Table:
     parameters: Callable[[Settings], Mapping[str, object]] | None = None
     """Values for `$name` in the SQL, beside the partition columns'."""
     computation: Computation | None = None
+    optional_inputs: Sequence[str] = ()
+    """Tables that read as empty until they are loaded, so that this one need not wait."""
     max_age_days: int | None = None
     """It is stale when nothing has been loaded for this long. None: its source is not periodic."""
     routine_rejects: Sequence[str] = ()

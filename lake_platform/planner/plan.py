@@ -101,12 +101,16 @@ class Planner:
         table = recipe.table
         published = holdings.loads(table)
         plan.available[table.name] = set(published)
-        if absent := [input_.asset for input_ in recipe.inputs if not plan.available[input_.asset]]:
+        if absent := [
+            input_.asset for input_ in recipe.required if not plan.available[input_.asset]
+        ]:
             if recipe.source and recipe.source.asset not in absent:
                 plan.lacking[table.name] = absent
             return
         split = [
-            plan.available[i.asset] for i in recipe.inputs if i.partitioning and table.partitioning
+            plan.available[i.asset]
+            for i in recipe.required
+            if i.partitioning and table.partitioning
         ]
         for key in filter(self.request.covers, sorted(set.intersection(*split or [{WHOLE}]))):
             step = Step(table.name, key)

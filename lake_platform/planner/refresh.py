@@ -70,10 +70,13 @@ def _report_gaps(planner: Planner, plan: Plan, failed: set[Step]) -> list[str]:
     for asset in reversed(selection.upstream):
         if asset in troubled:
             troubled.update(selection.upstream[asset])
-    needed = set(selection.named) | {asset for absent in plan.lacking.values() for asset in absent}
+    needed = selection.asked_for | {asset for absent in plan.lacking.values() for asset in absent}
     for asset in reversed(selection.upstream):
         if asset in needed and not plan.available.get(asset):
-            needed.update(selection.upstream[asset])
+            recipe = planner.recipes.get(asset)
+            needed.update(
+                [i.asset for i in recipe.required] if recipe else selection.upstream[asset]
+            )
     supplied = {s.domain for s in planner.sources if plan.available[s.asset] or s.asset in troubled}
     notes = []
     for source in planner.sources:

@@ -66,6 +66,7 @@ class Selection:
                 )
                 raise UsageError(f"There is no domain or asset {name}. {hint}")
             named |= matching
+        self.asked_for = named
         self.named = self._with_upstream(named)
         in_domains = {
             asset for asset, item in catalog.assets.items() if item.domain in self.domains

@@ -42,6 +42,7 @@ class Recipe:
         self.tables = list(dict.fromkeys(read + blocking))
         companions = self.source.companions if self.source else ()
         self.inputs: list[Input] = [*sources, *companions, *self.tables]
+        self.required = [i for i in self.inputs if i.asset not in table.optional_inputs]
 
     def check_sql(self, check: Check) -> SqlFile:
         return sql_file(self.table.sql_folder / "checks" / f"{check.name}.sql")

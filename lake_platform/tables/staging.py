@@ -96,7 +96,7 @@ class _Staging:
         return StagedLoad(load, self._published, preview)
 
     def _require_inputs(self) -> None:
-        for input_ in self._recipe.inputs:
+        for input_ in self._recipe.required:
             if input_.asset not in self._inputs:
                 key = self._recipe.partition_read(input_, self._partition) or WHOLE
                 raise LakeError(
@@ -121,7 +121,8 @@ class _Staging:
         recipe, attached = self._recipe, []
         for table in dict.fromkeys([*recipe.tables, *(r.table for r in self._table.references)]):
             loads, key = self._holdings.loads(table), recipe.partition_read(table, self._partition)
-            if wanted := [load for load in loads.values() if key in (None, load.partition)]:
+            wanted = [load for load in loads.values() if key in (None, load.partition)]
+            if wanted or table.name in self._table.optional_inputs:
                 self._session.attach_loads(table, wanted)
                 attached.append(table.name)
         for lookup in recipe.lookups:
