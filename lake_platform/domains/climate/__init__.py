@@ -1,0 +1,20 @@
+"""Berkeley Earth's land temperatures, joined to countries by ISO code."""
+
+from lake_platform import Domain
+from lake_platform.domains.climate import countries, questions, temperatures
+
+domain = Domain(
+    name="climate",
+    description="Monthly land temperatures by country, state and city, with air pollution.",
+    sources=[*temperatures.sources, countries.source],
+    tables=[
+        *temperatures.tables,
+        countries.clean_country,
+        countries.country,
+        countries.climate,
+    ],
+    lookups=[countries.country_series],
+    questions=questions.questions,
+    sample=f"{__name__}.sample",
+    cron=lambda settings: settings.climate_cron,
+)

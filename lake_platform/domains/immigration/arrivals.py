@@ -1,0 +1,108 @@
+"""Arrivals, by month."""
+
+from dataclasses import replace
+
+from lake_platform import (
+    BIGINT,
+    DATE,
+    FLOAT,
+    INT,
+    Check,
+    Column,
+    Layer,
+    Reference,
+    Source,
+    Table,
+    Warehouse,
+    text,
+)
+from lake_platform.declarations.partitions import Partitioning
+from lake_platform.domains.immigration.cities import IPORT, MONTH, NORMAL
+from lake_platform.domains.immigration.labels import CODE, i94country, i94port
+from lake_platform.domains.immigration.months import YEAR_AND_MONTH, month_of
+
+_MONTHS = Partitioning("month", "2000-01", ["year", "month"])
+_CICID = Column("cicid", BIGINT, "The record's number, which starts again each month.")
+_YEAR = Column("year", INT, "The year of arrival.")
+
+# Admission, INS and flight numbers identify travellers. What is not declared never leaves bronze.
+source = Source(
+    name="i94",
+    description="The National Travel and Tourism Office's I-94 arrivals, a month at a time.",
+    where_to_get="The office sells them at trade.gov. Name each month's file, or folder of "
+    "Parquet parts, like i94_apr16_sub.sas7bdat.",
+    confidential=True,
+    partitioning=_MONTHS,
+    partition_of=month_of,
+    # How SAS writes a missing number as text.
+    missing_text=["."],
+    columns=[
+        _CICID,
+        *YEAR_AND_MONTH,
+        Column("arrdate", INT),
+        *(
+            Column(name, INT, nullable=True)
+            for name in ("depdate", "i94cit", "i94res", "i94visa", "i94mode", "i94bir")
+        ),
+        *(
+            Column(name, CODE, nullable=True)
+            for name in ("i94port", "i94addr", "visatype", "gender")
+        ),
+    ],
+)
+
+clean_i94 = Table(
+    name="clean_i94",
+    layer=Layer.SILVER,
+    description="One row for each arrival at a regular port.",
+    columns=[
+        _CICID,
+        _YEAR,
+        MONTH,
+        Column("citizenship", INT, "A code of i94country; many have no label.", nullable=True),
+        Column("res", INT, "The country of residence: a code of i94country.", nullable=True),
+        IPORT,
+        Column("arrdate", DATE, "The day of arrival."),
+        Column("depdate", DATE, "The day of departure. NULL if before arrival.", nullable=True),
+        Column("visa", text(16), "Business, Pleasure or Student; Unknown for any other code."),
+        Column("visa_type", CODE, "The class of admission, such as B2 or WT.", nullable=True),
+        Column("addr", CODE, "The state of the first address, as given.", nullable=True),
+        Column("age", INT, "NULL outside 0 to 120.", unit="years", nullable=True),
+        Column("gender", CODE, "F, M, U or X.", nullable=True),
+        Column("mode", text(16), "Air, Sea, Land or Not reported."),
+    ],
+    key=["year", "month", "cicid"],
+    partitioning=_MONTHS,
+    references=[
+        Reference("iport", i94port, blocking=True),
+        Reference("res", i94country),
+        Reference("citizenship", i94country),
+    ],
+    checks=[Check("rows_match_month", "At most 5% of the rows are of another month.")],
+    serve=Warehouse("immigration", sort_by=["arrdate"]),
+)
+
+port_arrivals = Table(
+    name="port_arrivals",
+    layer=Layer.GOLD,
+    description="Arrivals by month and port, with the port city's temperature and foreign-born.",
+    columns=[
+        _YEAR,
+        MONTH,
+        IPORT,
+        Column("arrivals", BIGINT, "How many arrivals."),
+        replace(NORMAL, nullable=True),
+        Column("foreign_born_share", FLOAT, "Of the port city's people, 0 to 1.", nullable=True),
+    ],
+    key=["year", "month", "iport"],
+    partitioning=_MONTHS,
+    checks=[
+        Check(
+            "temperature_coverage",
+            "At least 75% of arrivals are at a port with a temperature.",
+            blocking=False,
+        )
+    ],
+    optional_inputs=["temperature", "city_demographics"],
+    serve=Warehouse("port_arrivals", small=True),
+)

@@ -1,0 +1,2 @@
+select label_set, code, label
+from raw_i94_labels

@@ -1,0 +1,3 @@
+select code, label as name
+from clean_i94_labels
+where label_set = 'i94addrl'
