@@ -2,7 +2,7 @@
 
 from lake_platform import INT, TEXT, Column, Domain
 from lake_platform.declarations.table import Lookup
-from lake_platform.domains.pnadc import documents
+from lake_platform.domains.pnadc import documents, estimates, microdata, questions
 
 state_codes = Lookup(
     "state_codes", [Column("state_id", INT), Column("state", TEXT), Column("region", TEXT)]
@@ -11,9 +11,15 @@ state_codes = Lookup(
 domain = Domain(
     name="pnadc",
     description="Work and income in Brazil, from IBGE's continuous household survey.",
-    sources=[documents.source],
-    tables=[documents.clean_pnadc, documents.adult_women],
-    questions=documents.questions,
+    sources=[documents.source, microdata.layouts, microdata.deflators, microdata.source],
+    tables=[
+        documents.clean_pnadc,
+        documents.adult_women,
+        microdata.clean_pnadc_deflators,
+        microdata.clean_pnadc_microdata,
+        estimates.pnadc_estimates,
+    ],
+    questions=[*documents.questions, *questions.questions],
     lookups=[state_codes],
     sample=f"{__name__}.sample",
 )

@@ -8,6 +8,7 @@ from typing import Any
 from numpy.random import Generator
 
 from lake_platform.domains.ibge.states import states
+from lake_platform.domains.pnadc import microdata_sample
 
 _COLORS = {"Parda": 0.48, "Branca": 0.41, "Preta": 0.09, "Amarela": 0.01, "Indígena": 0.01}
 _WORKING_AGE = 14
@@ -17,6 +18,7 @@ def write(inbox: Path, rows: int, random: Generator) -> None:
     with (inbox / "pnadc" / "2018q2_documents.jsonl").open("w", encoding="utf-8") as file:
         for document in _with_dirt(_people(rows, random)):
             file.write(json.dumps(document, ensure_ascii=False) + "\n")
+    microdata_sample.write(inbox, rows, random)
 
 
 def _people(rows: int, random: Generator) -> Iterator[dict[str, Any]]:
