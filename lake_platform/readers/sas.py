@@ -21,16 +21,16 @@ def read_sas(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     link = reading.scratch / f"{uuid.uuid4().hex}.sas7bdat"
     link.symlink_to(file.path.resolve())
     try:
-        yield from _batches(file, ScanReadstat(str(link), **_OPTIONS), reading)
+        scan = ScanReadstat(
+            str(link), missing_string_as_null=True, preserve_order=True, batch_size=BATCH_ROWS
+        )
+        yield from _batches(file, scan, reading)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError) as error:
         raise BadInputError(f"{file.name} is a truncated or damaged SAS file.") from error
 
 
-_OPTIONS = {"missing_string_as_null": True, "preserve_order": True, "batch_size": BATCH_ROWS}
-
-
 def _batches(file: InputFile, scan: ScanReadstat, reading: Reading) -> Iterator[pa.RecordBatch]:
-    headings, promised = scan.schema.names(), scan.metadata["row_count"]
+    headings, promised = list(scan.schema), scan.metadata["row_count"]
     places = locate_columns(file.name, headings, reading)
     wanted = [
         _as_declared(column, headings[places[column.name]], scan.schema)
