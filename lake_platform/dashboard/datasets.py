@@ -1,0 +1,94 @@
+"""Finds a domain's page, runs its queries, and packs their rows for the browser."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlglot import exp
+
+from lake_platform.dashboard.layout import Data, Page
+from lake_platform.declarations.catalog import Catalog
+from lake_platform.declarations.domain import Domain
+from lake_platform.declarations.question import Question
+from lake_platform.errors import UsageError
+from lake_platform.serving.target import Target
+from lake_platform.tables.answers import answer, expanded
+
+
+def has_page(domain: Domain) -> bool:
+    return bool(domain.package and find_spec(f"{domain.package}.page"))
+
+
+def page_of(domain: Domain) -> Page:
+    page = getattr(import_module(f"{domain.package}.page"), "page", None)
+    if not isinstance(page, Page):
+        raise UsageError(f"page.py of {domain.name} must set `page = Page(...)`.")
+    return page
+
+
+def tables_read(data: Data, domain: Domain, catalog: Catalog) -> set[str]:
+    """By their names in the lake. One of a domain that is off keeps the name that the SQL uses."""
+    if data.question and _question(data.question, catalog).compute:
+        return {table.name for table in domain.tables if table.serve}
+    tree = _query(data, domain, catalog)
+    names = {t.name for t in tree.find_all(exp.Table)} - {c.alias for c in tree.find_all(exp.CTE)}
+    return {catalog.queryable[n].name if n in catalog.queryable else n for n in names if n}
+
+
+def rows_of(data: Data, domain: Domain, catalog: Catalog, target: Target) -> pa.Table:
+    if data.question:
+        question = _question(data.question, catalog)
+        return answer(question, question.values(data.values), target)
+    return target.query(_query(data, domain, catalog).sql(target.kind, comments=False))
+
+
+def packed(page: Page, data: Data, rows: pa.Table) -> Mapping[str, Any]:
+    """Only the columns that the page uses, each as one list."""
+    labels, numbers, filters = page.columns(data)
+    if missing := (labels | numbers) - set(rows.column_names):
+        raise UsageError(f"{data.name} has no column {', '.join(sorted(missing))}.")
+    labels |= filters & set(rows.column_names)
+    return {
+        "length": len(rows),
+        "labels": {name: _labels(rows[name]) for name in sorted(labels)},
+        "numbers": {name: _numbers(rows[name]) for name in sorted(numbers)},
+    }
+
+
+def _question(name: str, catalog: Catalog) -> Question:
+    if name not in catalog.questions:
+        raise UsageError(f"There is no question {name}.")
+    return catalog.questions[name]
+
+
+def _query(data: Data, domain: Domain, catalog: Catalog) -> exp.Expr:
+    if data.question:
+        question = _question(data.question, catalog)
+        return expanded(question.sql_file, question.values(data.values))
+    folder = domain.tables[0].sql_folder
+    tree = expanded(folder / "charts" / f"{data.name}.sql", {})
+    # A chart's SQL can read a file of questions/ by its name, with the default parameters.
+    defaults = {question.sql_file: question.values({}) for question in domain.questions}
+    files = {t.name: folder / "questions" / f"{t.name}.sql" for t in tree.find_all(exp.Table)}
+    shared = {n: expanded(f, defaults.get(f, {})) for n, f in files.items() if f.exists()}
+    return exp.expand(tree, shared, copy=False)  # type: ignore[arg-type]
+
+
+def _labels(column: pa.ChunkedArray) -> Mapping[str, Any]:
+    """Each text once, and runs of one text as a count, which keeps years of data small."""
+    coded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    runs = pc.run_end_encode(coded.indices)
+    texts = {"texts": coded.dictionary.to_pylist()}
+    if len(runs.values) * 3 > len(column):
+        return texts | {"codes": coded.indices.to_pylist()}
+    return texts | {"codes": runs.values.to_pylist(), "ends": runs.run_ends.to_pylist()}
+
+
+def _numbers(column: pa.ChunkedArray) -> list[float | None]:
+    # By way of text, a decimal becomes the double that prints with the same digits.
+    doubles = column.cast(pa.string()).cast(pa.float64())
+    finite = pc.if_else(pc.is_finite(doubles), doubles, None).to_pylist()
+    return [int(n) if n is not None and n.is_integer() else n for n in finite]

@@ -1,0 +1,25 @@
+"""Follows each column back through the tables between, to the source columns it comes from."""
+
+from collections.abc import Mapping
+
+from lake_platform.tables.lineage import column_lineage
+from lake_platform.tables.recipe import Recipe
+
+Origins = dict[str, dict[str, list[tuple[str, str]]]]
+"""By table and column: each source, lookup or table computed in Python, with its column."""
+
+
+def origins_of(recipes: Mapping[str, Recipe]) -> Origins:
+    origins: Origins = {}
+    for name, recipe in recipes.items():
+        origins[name] = {
+            column: sorted(
+                {
+                    origin
+                    for asset, field in inputs
+                    for origin in origins.get(asset, {}).get(field) or [(asset, field)]
+                }
+            )
+            for column, inputs in column_lineage(recipe).items()
+        }
+    return origins
