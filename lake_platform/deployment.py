@@ -14,6 +14,7 @@ from lake_platform.resources.inbox import Inbox
 from lake_platform.resources.mongo import Mongo
 from lake_platform.resources.remotes import Connections
 from lake_platform.server_url import ServerUrl
+from lake_platform.serving.cluster import Cluster
 from lake_platform.serving.embedded import Embedded
 from lake_platform.settings import Settings
 
@@ -30,10 +31,11 @@ class Deployment:
         self.journal = Journal(settings)
         self.inbox = Inbox(open_store(settings.inbox_location))
         self.connections = Connections(settings, Http(settings), Mongo(settings))
+        self.cluster = Cluster(settings)
 
     @cached_property
     def lake(self) -> Lake:
-        return Lake(open_store(self.settings.lake_location))
+        return Lake(open_store(self.settings.lake_location, self.settings.home / "cache"))
 
     @cached_property
     def embedded(self) -> Embedded:
@@ -57,4 +59,6 @@ class Deployment:
 
     def _url(self, role: str) -> ServerUrl | None:
         secret = self.settings.rds_url if role == "rds" else self.settings.warehouse_url
-        return ServerUrl.parse(secret.get_secret_value()) if secret else None
+        if secret:
+            return ServerUrl.parse(secret.get_secret_value())
+        return self.cluster.recorded_url() if role == "warehouse" else None

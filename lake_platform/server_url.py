@@ -1,14 +1,20 @@
 """A server's address, whose password may be written plainly or percent-encoded."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-# The last @ ends the password, so one that holds @ or / needs no escaping.
+# The last @ ends the password, so one that holds @ or / needs no escaping. What looks like
+# `port/database?option=` is not a password, though an @ may follow.
 _URL = re.compile(
-    r"(?P<scheme>\w+(\+srv)?)(\+\w+)?://((?P<user>[^:/]*)(:(?P<password>.*))?@)?(?P<rest>.*)", re.S
+    r"(?P<scheme>\w+(\+srv)?)(\+\w+)?://"
+    r"((?P<user>[^:/]*)(:(?!\d+/\w*\?\w+=)(?P<password>.*))?@)?(?P<rest>.*)",
+    re.DOTALL,
 )
+_HOSTS = re.compile(r"((\[[^]]*]|[^:,]*)(:\d{1,5})?(,|$))*+")
+_PASSWORD_OPTION = re.compile(r"(?<=[?&])password=([^&]*)&?")
 
 
 @dataclass(frozen=True)
@@ -21,19 +27,19 @@ class ServerUrl:
     @classmethod
     def parse(cls, url: str) -> Self:
         parts = _URL.fullmatch(url.strip())
-        if not parts:
+        # Without its host, a URL has the password in the port's place, where errors would show it.
+        if not parts or not _HOSTS.fullmatch(re.split("[/?]", parts["rest"])[0]):
             raise ValueError("must look like scheme://user:password@host/database")
-        password = parts["password"] or ""
-        is_encoded = not re.search(r"[@/]|%(?![0-9a-fA-F]{2})", password)
-        return cls(
-            parts["scheme"],
-            unquote(parts["user"] or ""),
-            unquote(password) if is_encoded else password,
-            parts["rest"],
-        )
+        password, location = parts["password"] or "", parts["rest"]
+        if option := _PASSWORD_OPTION.search(location):
+            password, location = option[1], _PASSWORD_OPTION.sub("", location).rstrip("?&")
+        if not re.search(r"[@/]|%(?![0-9a-fA-F]{2})", password):
+            with suppress(UnicodeDecodeError):
+                password = unquote(password, errors="strict")
+        return cls(parts["scheme"], unquote(parts["user"] or ""), password, location)
 
     def with_login(self) -> str:
-        login = ":".join(quote(part, safe="") for part in (self.user, self.password) if part)
+        login = ":".join(quote(part, safe="") for part in (self.user, self.password)).rstrip(":")
         return f"{self.scheme}://{login}{'@' if login else ''}{self.location}"
 
     def __str__(self) -> str:
@@ -42,6 +48,14 @@ class ServerUrl:
     @property
     def host(self) -> str:
         return urlsplit(f"//{self.location}").hostname or "localhost"
+
+    @property
+    def port(self) -> int | None:
+        return urlsplit(f"//{self.location}").port
+
+    @property
+    def database(self) -> str:
+        return unquote(urlsplit(f"//{self.location}").path.strip("/"))
 
     @property
     def options(self) -> dict[str, str]:

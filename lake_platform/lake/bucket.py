@@ -1,36 +1,40 @@
 """A store on S3, or on any endpoint that speaks its protocol.
 
-Listings and transfers go through dagster-aws. Reads go through Arrow, which fetches only the
-byte ranges that a query needs and spares `lake query` the import of Dagster.
+Writes go through dagster-aws. Reads use the AWS client beneath it directly, which spares
+`lake query`, and a run with nothing to do, the import of Dagster.
 """
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-from duckdb import DuckDBPyConnection
-from pyarrow.fs import S3FileSystem
-
-from lake_platform.errors import LakeError, TransientError
-from lake_platform.lake.store import Entry, Store
+from lake_platform.lake.ids import digest
+from lake_platform.lake.store import Entry, Folder, Store
 from lake_platform.resources import aws
 
-_REFUSALS = {"AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "NoSuchBucket", "403"}
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from duckdb import DuckDBPyConnection
+
+    from lake_platform.lake.bucket_files import BucketFiles
 
 
 class Bucket(Store):
     is_local = False
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, cache: Path | None = None) -> None:
         self.root = location.rstrip("/")
         self._bucket, _, prefix = self.root.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
+        self._cache = Folder(str(cache)) if cache else None
 
-    def __reduce__(self) -> tuple[type["Bucket"], tuple[str]]:
+    def __reduce__(self) -> tuple[type[Bucket], tuple[str]]:
         """Spark's executors open connections of their own."""
         return Bucket, (self.root,)
 
@@ -41,17 +45,12 @@ class Bucket(Store):
         return options
 
     def attach(self, connection: DuckDBPyConnection) -> None:
-        from fsspec.implementations.arrow import ArrowFSWrapper
-
-        class S3(ArrowFSWrapper):  # type: ignore[misc]
-            protocol = "s3"
-
         if not connection.filesystem_is_registered("s3"):
-            connection.register_filesystem(S3(self._arrow))
+            connection.register_filesystem(self._ranged_files())
 
     def files(self, folder: str) -> list[Entry]:
-        with self._calling() as client:
-            pages = client.get_paginator("list_objects_v2").paginate(
+        with self._calling():
+            pages = self._reader.get_paginator("list_objects_v2").paginate(
                 Bucket=self._bucket, Prefix=self._prefix + (f"{folder}/" if folder else "")
             )
             entries = [
@@ -68,62 +67,78 @@ class Bucket(Store):
         return sorted(entries, key=lambda entry: entry.path)
 
     def read(self, path: str) -> bytes | None:
-        try:
-            with self.open(path) as file:
-                return bytes(file.read())
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            kind = LakeError if "ACCESS_DENIED" in str(error) else TransientError
-            raise kind(f"S3 at {self.root} cannot be read: {error}") from error
+        with self._calling():
+            client = self._reader
+            with suppress(client.exceptions.NoSuchKey):
+                return bytes(client.get_object(**self._address(path))["Body"].read())
+        return None
+
+    def read_records(self, paths: Sequence[str]) -> list[bytes | None]:
+        """Each month of a table has a record, and each request takes tens of milliseconds."""
+        with ThreadPoolExecutor(aws.CONNECTIONS) as pool:
+            return list(pool.map(self._read_record, paths))
 
     def open(self, path: str) -> pa.NativeFile:
-        return self._arrow.open_input_file(self.uri(path).removeprefix("s3://"))
+        import pyarrow as pa
+
+        return pa.PythonFile(self._ranged_files().open(self.uri(path)), "r")
 
     def write(self, path: str, content: bytes, *, replace: bool = True) -> None:
         condition = {} if replace else {"IfNoneMatch": "*"}
-        with self._calling() as client:
+        with self._calling():
+            client = self._writer
             try:
-                client.put_object(
-                    Bucket=self._bucket, Key=self._prefix + path, Body=content, **condition
-                )
+                client.put_object(**self._address(path), Body=content, **condition)
             except client.exceptions.ClientError as error:
                 if error.response["Error"]["Code"] != "PreconditionFailed":
                     raise
 
     def put(self, file: Path, path: str) -> Path:
-        with self._calling() as client:
-            client.upload_file(os.fspath(file), self._bucket, self._prefix + path)
+        with self._calling():
+            self._writer.upload_file(os.fspath(file), **self._address(path))
         return file
 
     def download(self, path: str, file: Path) -> None:
-        with self._calling() as client:
-            client.download_file(self._bucket, self._prefix + path, os.fspath(file))
+        with self._calling():
+            self._reader.download_file(**self._address(path), Filename=os.fspath(file))
 
     def delete(self, path: str) -> None:
-        with self._calling() as client:
+        with self._calling():
             for doomed in [entry.path for entry in self.files(path)] or [path]:
-                client.delete_object(Bucket=self._bucket, Key=self._prefix + doomed)
+                self._writer.delete_object(**self._address(doomed))
+
+    def _read_record(self, path: str) -> bytes | None:
+        name = digest(self.uri(path))
+        if self._cache and (cached := self._cache.read(name)):
+            return cached
+        content = self.read(path)
+        if self._cache and content:
+            with suppress(OSError):
+                self._cache.write(name, content)
+        return content
+
+    def _ranged_files(self) -> BucketFiles:
+        from lake_platform.lake.bucket_files import BucketFiles
+
+        return BucketFiles(self._read_range)
+
+    def _read_range(self, uri: str, span: str) -> tuple[bytes, int]:
+        with self._calling():
+            address = self._address(uri.removeprefix(f"{self.root}/"))
+            answer = self._reader.get_object(**address, Range=f"bytes={span}")
+            content = answer["Body"].read()
+        return content, int(answer.get("ContentRange", "").rpartition("/")[2] or len(content))
+
+    def _address(self, path: str) -> dict[str, str]:
+        return {"Bucket": self._bucket, "Key": self._prefix + path}
 
     @cached_property
-    def _client(self) -> Any:
-        return aws.s3_client()
+    def _reader(self) -> Any:
+        return aws.client("s3")
 
     @cached_property
-    def _arrow(self) -> S3FileSystem:
-        return S3FileSystem(
-            region=aws.region(), endpoint_override=aws.s3_endpoint(), request_timeout=60
-        )
+    def _writer(self) -> Any:
+        return aws.dagster_s3_client()
 
-    @contextmanager
-    def _calling(self) -> Iterator[Any]:
-        from boto3.exceptions import Boto3Error
-        from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
-
-        try:
-            yield self._client
-        except (Boto3Error, BotoCoreError, ClientError) as error:
-            code = error.response["Error"]["Code"] if isinstance(error, ClientError) else None
-            refused = code in _REFUSALS or isinstance(error, NoCredentialsError)
-            kind = LakeError if refused else TransientError
-            raise kind(f"S3 at {self.root} failed: {error}") from error
+    def _calling(self) -> AbstractContextManager[None]:
+        return aws.calling(f"S3 at {self.root}")

@@ -4,12 +4,11 @@ Rows are deleted and inserted in one transaction. The table itself is never drop
 truncated, so readers see the old rows or the new, and users' views and grants survive.
 """
 
-import re
 import time
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -19,17 +18,27 @@ from lake_platform.errors import LakeError, TransientError
 from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
 from lake_platform.server_url import ServerUrl
-from lake_platform.serving.ddl import LOADS_TABLE, Dialect, qualified
+from lake_platform.serving.ddl import Dialect, primary_key, qualified
+from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
 from lake_platform.serving.target import Target
 from lake_platform.settings import Settings
 from lake_platform.sqltext import identifier, literal
 
-Cursor = Any
+CONNECT_SECONDS = 10
 _ATTEMPTS = 4
-_OWNER = re.compile(r"\[lake (\w+)\]$")
+# Whatever the server's default, a load that waited for another must see what that committed.
+_WRITING = "begin isolation level read committed"
+_QUERY_OPENINGS = {"select", "with", "values", "table", "(", "explain", "show"}
 # SQLSTATE classes: the connection, resources and the operator; then lost races.
 _PASSING_STATES = ("08", "53", "57", "58")
 _RACE_STATES = ("40", "23505", "42P06", "42P07", "42710")
+_REMEDIES = {
+    "08": "Check that it runs, and that its address and security group let this machine in.",
+    "28": "Check the user and password in {setting}.",
+    "3D": "Create the database, or correct its name in {setting}.",
+    "25": "Tables change through `lake run` alone, which needs a server that is not read-only.",
+    "42501": "The user must own the schema {schema} and its tables, or be allowed to create it.",
+}
 
 
 class Database(Target):
@@ -37,194 +46,145 @@ class Database(Target):
 
     def __init__(self, url: ServerUrl, setting: str, settings: Settings, lake: Lake) -> None:
         self.kind = self.dialect.name
-        self._url, self._setting, self._settings, self._lake = url, setting, settings, lake
+        self.url = url
+        self._setting, self._settings, self._lake = setting, settings, lake
         self._schema = settings.serving_schema
         self._loads = qualified(self._schema, LOADS_TABLE)
 
     @abstractmethod
     def _connect(self) -> Any:
-        """A DB-API connection, in a transaction."""
+        """A DB-API connection that begins no transaction by itself."""
 
     @abstractmethod
-    def _state_of(self, error: Exception) -> str | None:
-        """The SQLSTATE of the driver's error, '08' if the server gave none; else None."""
+    def _diagnose(self, error: Exception) -> tuple[str, str] | None:
+        """The SQLSTATE and text of the driver's error. None for any other error."""
 
     @abstractmethod
-    def _lock(self, cursor: Cursor, name: str) -> None:
+    def _lock(self, cursor: Cursor, served_name: str) -> None:
         """Makes other loads of this table wait."""
 
     @abstractmethod
     def _replace_rows(
-        self, cursor: Cursor, table: Table, name: str, load: Load, delete: str
+        self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str
     ) -> None:
-        """Runs `delete`, and brings in the load's rows."""
+        """Runs `delete`, and brings in the loads' rows."""
 
     @abstractmethod
-    def _result(self, cursor: Cursor) -> pa.Table: ...
+    def _fetch(self, cursor: Cursor, sql: str) -> pa.Table: ...
 
     def served(self) -> Mapping[str, Mapping[str, str]]:
         found: dict[str, dict[str, str]] = defaultdict(dict)
-        with self._transaction() as cursor:
-            owners = self._owners(cursor)
+        with self._session() as cursor:
+            owners = Schema(cursor, self.dialect, self._schema).owners()
             if LOADS_TABLE in owners:
                 cursor.execute(f"select table_name, partition_key, load_id from {self._loads}")
                 for name, partition, load_id in cursor.fetchall():
                     if self._lake.id and owners.get(name) == self._lake.id:
                         found[name][partition] = load_id
-        return found
+        return dict(found)
 
     def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
         self._lake.create()
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                with self._transaction() as cursor:
-                    self._prepare_schema(cursor)
-                with self._transaction() as cursor:
+                with self._session() as cursor:
+                    Schema(cursor, self.dialect, self._schema).prepare()
+                    cursor.execute(_WRITING)
                     self._serve(cursor, table, partition, adopt)
+                    cursor.execute("commit")
                 return
-            except _LostRaceError as error:
+            except _LostRaceError:
                 if attempt == _ATTEMPTS:
-                    raise TransientError(str(error)) from error
+                    raise
                 time.sleep(self._settings.retry_seconds * attempt)
 
     def query(self, sql: str) -> pa.Table:
         self._require_one_query(sql)
-        with self._transaction(commit=False) as cursor:
-            cursor.execute("set transaction read only")
+        with self._session() as cursor:
             cursor.execute(f"set search_path to {identifier(self._schema)}, public")
-            cursor.execute(sql)
-            return self._result(cursor)
+            cursor.execute("set timezone to 'UTC'")
+            cursor.execute("begin read only")
+            return self._fetch(cursor, sql)
 
     def check(self) -> None:
-        """Fails unless a load could create its tables."""
-        with self._transaction(commit=False) as cursor:
-            self._prepare_schema(cursor)
-            cursor.execute(f"delete from {self._loads} where table_name = ''")
+        """Fails unless a load could create its tables. It leaves nothing behind."""
+        with self._session() as cursor:
+            cursor.execute(_WRITING)
+            Schema(cursor, self.dialect, self._schema).prepare()
+            cursor.execute(f"create table {qualified(self._schema, '_lake_probe')} (n integer)")
 
     def _serve(self, cursor: Cursor, table: Table, partition: str, adopt: bool) -> None:
-        assert table.serve
-        name, own = qualified(self._schema, table.serve.name), literal(table.serve.name)
+        assert table.serve and self._lake.id
+        name, own = self._name_of(table), literal(table.serve.name)
         self._lock(cursor, table.serve.name)
         # Under the lock, so that a slow run cannot put an older load over a newer one.
-        load = self._lake.table(table).published().get(partition)
-        is_new = self._claim(cursor, table, name, adopt)
-        values = table.partition_values(partition).items()
-        scope = " and ".join(f"{identifier(c)} = {literal(value)}" for c, value in values) or "true"
-        delete = f"delete from {name} where {'true' if is_new else scope}"
-        which = "true" if is_new else f"partition_key = {literal(partition)}"
-        if load:
-            self._replace_rows(cursor, table, name, load, delete)
-        else:
-            cursor.execute(delete)
-        cursor.execute(f"select count(*) from {name} where {scope}")
+        published = self._lake.table(table).published()
+        claim = Schema(cursor, self.dialect, self._schema).claim(table, self._lake.id, adopt=adopt)
+        # All of an adopted table's rows go, so all of the lake's must come in the same step.
+        loads = [v for key, v in published.items() if key == partition or claim is Claim.ADOPTED]
+        rows, records = "true", f"table_name = {own}"
+        if claim is Claim.OWNED and (values := table.partition_values(partition)):
+            rows = " and ".join(f"{identifier(c)} = {literal(v)}" for c, v in values.items())
+            records += f" and partition_key = {literal(partition)}"
+        self._replace_rows(cursor, table, loads, f"delete from {name} where {rows}")
+        if claim is Claim.CREATED and table.key and not self.dialect.distributes:
+            # An index is built faster at once than row by row.
+            cursor.execute(f"alter table {name} add {primary_key(table)}")
+        cursor.execute(f"select count(*) from {name} where {rows}")
         [(count,)] = cursor.fetchall()
-        if count != (expected := load.rows_kept if load else 0):
+        if count != (expected := sum(load.rows_kept for load in loads)):
             raise LakeError(f"{name} would hold {count:,} rows, not {expected:,}. Nothing changed.")
-        cursor.execute(f"delete from {self._loads} where table_name = {own} and {which}")
-        if load:
-            cursor.execute(
-                f"insert into {self._loads} values ({own}, {literal(partition)}, {literal(load.id)})"
-            )
+        cursor.execute(f"delete from {self._loads} where {records}")
+        if listed := [f"({own}, {literal(load.partition)}, {literal(load.id)})" for load in loads]:
+            cursor.execute(f"insert into {self._loads} values {', '.join(listed)}")
 
-    def _claim(self, cursor: Cursor, table: Table, name: str, adopt: bool) -> bool:
-        """Creates, adopts or extends the table. True when nothing in it is this lake's."""
+    def _name_of(self, table: Table) -> str:
         assert table.serve
-        owners = self._owners(cursor)
-        owner = owners.get(table.serve.name)
-        if table.serve.name not in owners:
-            for statement in self.dialect.create_table(self._schema, table):
-                cursor.execute(statement)
-        elif owner == self._lake.id or adopt:
-            self._reconcile_columns(cursor, table, name)
-        else:
-            raise LakeError(
-                f"{self._schema}.{table.serve.name} in {self._url} was made by "
-                f"{'another lake' if owner else 'someone else'}, and is left as it is. Set "
-                "LAKE_SCHEMA to another schema, or run with --adopt to replace its rows."
-            )
-        if owner != self._lake.id:
-            comment = self.dialect.text(f"{table.description} [lake {self._lake.id}]")
-            cursor.execute(f"comment on table {name} is {comment}")
-        return owner != self._lake.id
-
-    def _reconcile_columns(self, cursor: Cursor, table: Table, name: str) -> None:
-        assert table.serve
-        cursor.execute(
-            "select cast(a.attname as varchar), cast(format_type(a.atttypid, a.atttypmod) as varchar) "
-            "from pg_attribute a join pg_class c on c.oid = a.attrelid "
-            "join pg_namespace n on n.oid = c.relnamespace "
-            f"where n.nspname = {literal(self._schema)} and c.relname = {literal(table.serve.name)} "
-            "and a.attnum > 0 and not a.attisdropped"
-        )
-        present = dict(map(tuple, cursor.fetchall()))
-        declared = {column.name: self.dialect.type_of(column) for column in table.columns}
-        new = [column for column in table.columns if column.name not in present]
-        problems = [
-            f"{column} is {kind} there, but "
-            + (f"declared as {declared[column]}" if column in declared else "not declared")
-            for column, kind in present.items()
-            if declared.get(column) != kind
-        ]
-        problems += [
-            f"{column.name} is new and not nullable" for column in new if not column.nullable
-        ]
-        if problems:
-            raise LakeError(
-                f"{self._schema}.{table.serve.name} is incompatible with its declaration: "
-                f"{'; '.join(problems)}. Alter the table to match, or drop it and run again."
-            )
-        for column in new:
-            cursor.execute(f"alter table {name} add column {self.dialect.column(column)}")
-            cursor.execute(self.dialect.describe(name, column))
-
-    def _prepare_schema(self, cursor: Cursor) -> None:
-        """Looks first, because `if not exists` needs the privilege to create."""
-        cursor.execute(f"select 1 from pg_namespace where nspname = {literal(self._schema)}")
-        if not cursor.fetchall():
-            cursor.execute(f"create schema {identifier(self._schema)}")
-        if LOADS_TABLE not in self._owners(cursor):
-            cursor.execute(
-                f"create table {self._loads} (table_name varchar(64) not null, "
-                "partition_key varchar(64) not null, load_id varchar(64) not null)"
-            )
-
-    def _owners(self, cursor: Cursor) -> dict[str, str | None]:
-        """The lake that made each table. It stands in the comment, which goes with the table."""
-        cursor.execute(
-            "select cast(c.relname as varchar), d.description from pg_class c "
-            "join pg_namespace n on n.oid = c.relnamespace "
-            "left join pg_description d on d.objoid = c.oid and d.objsubid = 0 "
-            f"where n.nspname = {literal(self._schema)}"
-        )
-        marks = {name: _OWNER.search(comment or "") for name, comment in cursor.fetchall()}
-        return {name: mark[1] if mark else None for name, mark in marks.items()}
+        return qualified(self._schema, table.serve.name)
 
     def _require_one_query(self, sql: str) -> None:
-        """A second statement could end the read-only transaction."""
-        from sqlglot import TokenType, tokenize
+        """A second statement could end the read-only transaction, and UNLOAD writes within one."""
+        from sqlglot import TokenError, TokenType, tokenize
 
-        kinds = [token.token_type for token in tokenize(sql.rstrip().rstrip(";"), self.kind)]
-        if TokenType.SEMICOLON in kinds:
-            raise LakeError("Queries are read-only, and take one statement.")
+        try:
+            tokens = tokenize(sql, self.kind)
+        except TokenError as error:
+            raise LakeError(f"The query has an unclosed quote or comment: {error}") from error
+        while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+            tokens.pop()
+        if not tokens or any(token.token_type is TokenType.SEMICOLON for token in tokens):
+            raise LakeError("Queries are read-only, and take exactly one statement.")
+        if tokens[0].text.lower() not in _QUERY_OPENINGS:
+            raise LakeError("Queries are read-only: tables change through `lake run` alone.")
 
     @contextmanager
-    def _transaction(self, *, commit: bool = True) -> Iterator[Cursor]:
+    def _session(self) -> Iterator[Cursor]:
+        """Its end rolls back whatever was not committed."""
+        opened = []
         try:
-            with closing(self._connect()) as connection, closing(connection.cursor()) as cursor:
-                yield cursor
-                if commit:
-                    connection.commit()
+            opened.append(connection := self._connect())
+            opened.append(cursor := connection.cursor())
+            yield cursor
         except Exception as error:
-            state = self._state_of(error)
-            if state is None:
-                raise
-            cause = " ".join(str(error).split())[:600]
-            message = f"{self.kind.title()} at {self._url} ({self._setting}) failed: {cause}"
-            if state.startswith(_RACE_STATES):
-                raise _LostRaceError(message) from error
-            raise (TransientError if state.startswith(_PASSING_STATES) else LakeError)(
-                message
-            ) from error
+            if diagnosis := self._diagnose(error):
+                raise self._failure(*diagnosis) from error
+            raise
+        finally:
+            for handle in reversed(opened):
+                # Closing a broken connection fails too, which would hide the cause.
+                with suppress(Exception):
+                    handle.close()
+
+    def _failure(self, state: str, cause: str) -> LakeError:
+        remedy = next((text for start, text in _REMEDIES.items() if state.startswith(start)), "")
+        message = (
+            f"{self.kind.title()} at {self.url} ({self._setting}) failed: "
+            f"{' '.join(cause.split())[:600].rstrip('.')}. "
+            + remedy.format(setting=self._setting, schema=self._schema)
+        ).strip()
+        if state.startswith(_RACE_STATES):
+            return _LostRaceError(message)
+        return (TransientError if state.startswith(_PASSING_STATES) else LakeError)(message)
 
 
 class _LostRaceError(TransientError):

@@ -7,8 +7,11 @@ from lake_platform.declarations.columns import Column
 from lake_platform.declarations.table import Table
 from lake_platform.sqltext import identifier, identifiers, literal
 
-LOADS_TABLE = "_lake_loads"
-"""Which load each served partition holds. It changes in the same transaction as the rows."""
+UNCLAIMED = "[from lake ddl]"
+"""Ends the first column's comment in a table that was made by hand for a lake to fill.
+
+The table's own comment names its lake, and running the script again must leave that alone.
+"""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,9 @@ class Dialect:
     sized_text: bool
     distributes: bool
     """It has distribution and sort keys, and no indexes."""
+    backslash_escapes: bool
+    text_order: str
+    """Makes text sort by its bytes, as it does in the lake, whatever the server's locale."""
 
     def type_of(self, column: Column) -> str:
         """Spelled as `format_type` reports it."""
@@ -29,46 +35,73 @@ class Dialect:
         return renamed.get(kind.sql, kind.sql.replace("decimal", "numeric"))
 
     def column(self, column: Column) -> str:
-        return f"{identifier(column.name)} {self.type_of(column)}{'' if column.nullable else ' not null'}"
+        order = self.text_order if column.type.kind == "text" else ""
+        required = "" if column.nullable else " not null"
+        return f"{identifier(column.name)} {self.type_of(column)}{order}{required}"
 
     def text(self, value: object) -> str:
-        """A literal. Redshift reads a backslash as an escape, and Postgres does not."""
-        return literal(value).replace("\\", "\\\\") if self.distributes else literal(value)
+        return literal(value).replace("\\", "\\\\") if self.backslash_escapes else literal(value)
 
-    def create_table(self, schema: str, table: Table) -> list[str]:
+    def definition(self, table: Table, *, with_key: bool = True) -> str:
+        """What follows the name in `create table`."""
         assert table.serve
-        name = qualified(schema, table.serve.name)
         lines = [self.column(column) for column in table.columns]
-        if table.key:
-            lines.append(f"primary key ({identifiers(table.key)})")
-        create = f"create table {name} (\n    " + ",\n    ".join(lines) + "\n)"
+        if table.key and with_key:
+            lines.append(primary_key(table))
+        definition = "(\n    " + ",\n    ".join(lines) + "\n)"
         if self.distributes:
-            create += f" diststyle {'all' if table.serve.small else 'auto'}"
+            definition += f" diststyle {'all' if table.serve.small else 'auto'}"
             if order := table.serve.sort_by or table.key:
-                create += f" sortkey ({identifiers(order)})"
-        described = (column for column in table.columns if column.description)
-        return [create, *(self.describe(name, column) for column in described)]
+                definition += f" sortkey ({identifiers(order)})"
+        return definition
 
-    def describe(self, table_name: str, column: Column) -> str:
-        return f"comment on column {table_name}.{identifier(column.name)} is {self.text(column.explanation)}"
+    def describe(self, table_name: str, column: Column, mark: str = "") -> str:
+        comment = self.text(f"{column.explanation} {mark}".strip())
+        return f"comment on column {table_name}.{identifier(column.name)} is {comment}"
 
     def script(self, schema: str, tables: Iterable[Table], reader: str | None) -> str:
-        statements = [f"create schema if not exists {identifier(schema)}"]
+        """Safe to run on a database that has the tables already."""
+        blocks = [[f"create schema if not exists {identifier(schema)}"]]
         for table in tables:
-            statements += self.create_table(schema, table)
+            assert table.serve
+            name, (first, *others) = qualified(schema, table.serve.name), table.columns
+            blocks.append(
+                [
+                    f"create table if not exists {name} {self.definition(table)}",
+                    self.describe(name, first, UNCLAIMED),
+                    *(self.describe(name, column) for column in others),
+                ]
+            )
         if reader:
             where, role = identifier(schema), identifier(reader)
-            statements += [
-                f"grant usage on schema {where} to {role}",
-                f"grant select on all tables in schema {where} to {role}",
-                f"alter default privileges in schema {where} grant select on tables to {role}",
-            ]
-        return "".join(f"{statement};\n" for statement in statements)
+            # Redshift takes a bare name for a user's.
+            role = f"role {role}" if self.distributes else role
+            blocks.append(
+                [
+                    f"grant usage on schema {where} to {role}",
+                    f"grant select on all tables in schema {where} to {role}",
+                    f"alter default privileges in schema {where} grant select on tables to {role}",
+                ]
+            )
+        return "\n".join("".join(f"{statement};\n" for statement in block) for block in blocks)
 
 
-POSTGRES = Dialect("postgres", sized_text=False, distributes=False)
-REDSHIFT = Dialect("redshift", sized_text=True, distributes=True)
+POSTGRES = Dialect(
+    "postgres",
+    sized_text=False,
+    distributes=False,
+    backslash_escapes=False,
+    text_order=' collate "C"',
+)
+REDSHIFT = Dialect(
+    "redshift", sized_text=True, distributes=True, backslash_escapes=True, text_order=""
+)
+DIALECTS = {dialect.name: dialect for dialect in (POSTGRES, REDSHIFT)}
 
 
 def qualified(schema: str, name: str) -> str:
     return f"{identifier(schema)}.{identifier(name)}"
+
+
+def primary_key(table: Table) -> str:
+    return f"primary key ({identifiers(table.key)})"

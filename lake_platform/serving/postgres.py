@@ -1,67 +1,98 @@
 """Postgres, RDS included. Arrow batches stream straight into a binary COPY."""
 
+import re
 import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from adbc_driver_manager import Error
-from adbc_driver_postgresql import dbapi
+from adbc_driver_postgresql import StatementOptions, dbapi
 
 from lake_platform.declarations.table import Table
 from lake_platform.lake.load import Load
-from lake_platform.serving.database import Cursor, Database
+from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import POSTGRES
+from lake_platform.serving.schema import Cursor
 
-_CONNECT_SECONDS = 10
+_DEFAULTS = {
+    "connect_timeout": CONNECT_SECONDS,
+    # A server that vanishes without a word would otherwise be waited for two hours.
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "application_name": "lake_platform",
+}
+# A refused connection comes without a SQLSTATE.
+_REFUSALS = {
+    "authentication failed|no password supplied|role .* does not exist": "28",
+    "database .* does not exist": "3D",
+}
 
 
 class Postgres(Database):
     dialect = POSTGRES
 
     def _connect(self) -> Any:
-        url = replace(self._url, scheme="postgresql").requiring_tls()
-        return dbapi.connect(url.with_default("connect_timeout", _CONNECT_SECONDS).with_login())
+        url = replace(self.url, scheme="postgresql").requiring_tls()
+        for option, value in _DEFAULTS.items():
+            url = url.with_default(option, value)
+        return dbapi.connect(url.with_login(), autocommit=True)
 
-    def _state_of(self, error: Exception) -> str | None:
+    def _diagnose(self, error: Exception) -> tuple[str, str] | None:
         if not isinstance(error, Error):
             return None
-        return error.sqlstate or ("28" if "authentication failed" in str(error) else "08")
+        text = str(error)
+        refusals = (state for pattern, state in _REFUSALS.items() if re.search(pattern, text))
+        cause = re.sub(r"^\w+: (\[libpq\] )?|\s*Query was:.*", "", text, flags=re.DOTALL)
+        return error.sqlstate or next(refusals, "08"), cause
 
-    def _lock(self, cursor: Cursor, name: str) -> None:
+    def _lock(self, cursor: Cursor, served_name: str) -> None:
         """An advisory lock, which works before the table exists and keeps no reader waiting."""
-        key = zlib.crc32(f"{self._schema}.{name}".encode())
+        key = zlib.crc32(f"{self._schema}.{served_name}".encode())
         cursor.execute(f"select count(*) from pg_advisory_xact_lock({key})")
         cursor.fetchall()
 
     def _replace_rows(
-        self, cursor: Cursor, table: Table, name: str, load: Load, delete: str
+        self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str
     ) -> None:
+        import pyarrow.parquet as pq
+
         assert table.serve
         cursor.execute(delete)
-        for file in load.files:
-            with self._lake.store.open(file.path) as stream:
-                parquet = pq.ParquetFile(stream)
-                batches = pa.RecordBatchReader.from_batches(
+        for file in (file for load in loads for file in load.files):
+            # Fetched whole: inside the driver, a fault of S3 would pass for one of Postgres.
+            with (
+                TemporaryDirectory(dir=self._settings.scratch) as scratch,
+                pq.ParquetFile(self._lake.store.local(file.path, Path(scratch))) as parquet,
+            ):
+                rows = pa.RecordBatchReader.from_batches(
                     parquet.schema_arrow, parquet.iter_batches()
                 )
-                cursor.adbc_ingest(table.serve.name, batches, "append", db_schema_name=self._schema)
+                cursor.adbc_ingest(table.serve.name, rows, "append", db_schema_name=self._schema)
 
-    def _result(self, cursor: Cursor) -> pa.Table:
+    def _fetch(self, cursor: Cursor, sql: str) -> pa.Table:
+        # The driver would wrap the text in COPY, which takes no EXPLAIN or closing comment.
+        cursor.adbc_statement.set_options(**{StatementOptions.USE_COPY.value: "false"})
+        cursor.execute(sql)
         rows = cursor.fetch_arrow_table()
-        return pa.Table.from_arrays([_plain(column) for column in rows.columns], rows.column_names)
+        columns = map(_plain, rows.schema, rows.columns)
+        return pa.Table.from_arrays(list(columns), rows.column_names)
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _plain(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The driver hands over `numeric` as text."""
-    if getattr(column.type, "type_name", None) != "numeric":
+    if (field.metadata or {}).get(b"ADBC:postgresql:typname") != b"numeric":
         return column
     import pyarrow.compute as pc
 
-    texts = pa.chunked_array([chunk.storage for chunk in column.chunks], pa.string())
+    texts = column.cast(pa.string())
     fractions = pc.utf8_length(pc.replace_substring_regex(texts, r"^[^.]*\.?", ""))
-    try:
-        return texts.cast(pa.decimal128(38, pc.max(fractions).as_py() or 0))
-    except (pa.ArrowInvalid, ValueError):
-        return texts.cast(pa.float64())
+    scale = pc.max(fractions).as_py() or 0
+    if scale <= 38:
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.decimal128(38, scale))
+    return texts.cast(pa.float64())

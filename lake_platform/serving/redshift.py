@@ -1,63 +1,101 @@
 """Redshift, provisioned or Serverless. It copies the lake's Parquet files from S3 itself."""
 
 import json
+import socket
+import struct
 import uuid
-from contextlib import suppress
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
 
 import pyarrow as pa
 import redshift_connector
 
+from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.table import Table
 from lake_platform.errors import LakeError, UsageError
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import DataFile, Load
 from lake_platform.resources import aws
-from lake_platform.serving.database import Cursor, Database
+from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import REDSHIFT
-from lake_platform.sqltext import identifiers, literal
+from lake_platform.serving.schema import Cursor
+from lake_platform.sqltext import identifiers
 
 _PORT = 5439
+_COPY_ADVICE = (
+    "SYS_LOAD_ERROR_DETAIL may say more. The bucket must be in Redshift's region, and the role "
+    "in LAKE_REDSHIFT_IAM_ROLE, or else Redshift's default role, must be allowed to read it"
+)
 
 
 class Redshift(Database):
     dialect = REDSHIFT
 
+    def check(self) -> None:
+        """Also copies one row, because Redshift reads S3 with a role of its own."""
+        import pyarrow.parquet as pq
+
+        super().check()
+        store, folder = self._lake.store, f"_probes/{uuid.uuid4().hex}"
+        with TemporaryDirectory() as scratch, self._session() as cursor:
+            pq.write_table(pa.table({"n": pa.array([1], pa.int32())}), file := Path(scratch, "n"))
+            probe = DataFile(f"{folder}/probe.parquet", file.stat().st_size, 1)
+            store.put(file, probe.path)
+            try:
+                self._stage(cursor, [Column("n", INT)], [probe], folder)
+            finally:
+                store.delete(folder)
+
     def _connect(self) -> Any:
         if self._lake.store.is_local:
             raise LakeError(f"Redshift ({self._setting}) loads from S3. Set LAKE_URL to s3://...")
-        return redshift_connector.connect(**self.login())
+        login = self.login()
+        # The driver's only time-out would also cut off a long COPY.
+        socket.create_connection((login["host"], login["port"]), CONNECT_SECONDS).close()
+        with aws.calling(f"The IAM login to Redshift at {self.url}"):
+            connection = redshift_connector.connect(**login)
+        connection.autocommit = True
+        return connection
 
     def login(self) -> dict[str, Any]:
         """With no password in the URL, AWS issues one for the caller's IAM identity."""
-        url = self._url.requiring_tls()
-        address, mode = urlsplit(f"//{url.location}"), url.options.get("sslmode", "disable")
+        url = self.url.requiring_tls()
+        mode = url.options.get("sslmode", "disable")
         login = {
             "host": url.host,
-            "port": address.port or _PORT,
-            "database": address.path.strip("/") or "dev",
+            "port": url.port or _PORT,
+            "database": url.database or "dev",
             "ssl": mode != "disable",
             "sslmode": "verify-ca" if mode == "verify-ca" else "verify-full",
             "application_name": "lake_platform",
         }
         if url.password:
             return login | {"user": url.user, "password": url.password}
+        # <cluster or workgroup>.<id>.<region>.redshift[-serverless].amazonaws.com
         name, *rest = url.host.split(".")
-        login |= {"iam": True, "region": rest[1] if rest[3:] else aws.region()}
-        if "redshift-serverless" in rest:
-            return login | {"is_serverless": True, "serverless_work_group": name}
+        region = rest[1] if "amazonaws" in rest[3:] else aws.region()
+        login |= {"iam": True, "ssl": True, "region": region}
+        if workgroup := url.options.get("workgroup", "redshift-serverless" in rest and name):
+            return login | {"is_serverless": True, "serverless_work_group": workgroup}
         if not url.user:
             raise UsageError(f"{self._setting} needs a user, as in redshift://user@host/database.")
         return login | {"cluster_identifier": url.options.get("cluster", name), "db_user": url.user}
 
-    def _state_of(self, error: Exception) -> str | None:
+    def _diagnose(self, error: Exception) -> tuple[str, str] | None:
+        # The driver lets the socket's errors through, and unpacks a reply that never came.
+        if isinstance(error, ConnectionError | TimeoutError | socket.gaierror | struct.error):
+            return "08", f"the connection failed: {error}"
         if not isinstance(error, redshift_connector.Error):
             return None
-        fields = error.args[0] if error.args and isinstance(error.args[0], dict) else {}
-        # Redshift reports a serialization conflict as an internal error with this number.
-        return "40001" if fields.get("M", "").startswith("1023") else str(fields.get("C", "08"))
+        fields = error.args[0] if error.args else None
+        if not isinstance(fields, dict):
+            return "08", str(error)
+        cause = ". ".join(fields[part] for part in "MDH" if part in fields)
+        # A serialization conflict comes as an internal error with this number.
+        return "40001" if cause.startswith("1023") else fields["C"], cause
 
-    def _lock(self, cursor: Cursor, name: str) -> None:
+    def _lock(self, cursor: Cursor, served_name: str) -> None:
         """As the first statement, so that the transaction sees what the last load committed.
 
         Readers never touch this table. Locking theirs would hold them up for the whole COPY.
@@ -65,35 +103,45 @@ class Redshift(Database):
         cursor.execute(f"lock {self._loads}")
 
     def _replace_rows(
-        self, cursor: Cursor, table: Table, name: str, load: Load, delete: str
+        self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str
     ) -> None:
-        """COPY goes by position, so it fills a temporary table shaped like the files."""
-        store, token = self._lake.store, uuid.uuid4().hex
-        columns = {column.name: column for column in table.columns}
-        shape = ", ".join(self.dialect.column(columns[column]) for column in load.columns)
+        name, stored = self._name_of(table), self._lake.table(table)
+        declared = {column.name: column for column in table.columns}
+        inserts = []
+        for load in loads:
+            columns = [declared[column] for column in load.columns]
+            staging = self._stage(cursor, columns, load.files, stored.record_folder(load.id))
+            listed = identifiers(load.columns)
+            inserts.append(f"insert into {name} ({listed}) select {listed} from {staging}")
+        for statement in (f"lock {name}", delete, *inserts):
+            cursor.execute(statement)
+
+    def _stage(
+        self, cursor: Cursor, columns: Sequence[Column], files: Sequence[DataFile], folder: str
+    ) -> str:
+        """COPY goes by position, so it fills a temporary table that is shaped like the files."""
+        store, staging = self._lake.store, f"staging_{uuid.uuid4().hex}"
         entries = [
             {"url": store.uri(file.path), "mandatory": True, "meta": {"content_length": file.size}}
-            for file in load.files
+            for file in files
         ]
-        manifest = f"{self._lake.table(table).record_folder(load.id)}/redshift.manifest"
+        manifest = f"{folder}/redshift.manifest"
         store.write(manifest, json.dumps({"entries": entries}).encode())
-        role = self._settings.redshift_iam_role
-        cursor.execute(f"create temporary table staging_{token} ({shape})")
+        role, text = self._settings.redshift_iam_role, self.dialect.text
+        shape = ", ".join(map(self.dialect.column, columns))
+        cursor.execute(f"create temporary table {staging} ({shape})")
         try:
             cursor.execute(
-                f"copy staging_{token} from {self.dialect.text(store.uri(manifest))} "
-                f"iam_role {literal(role) if role else 'default'} format as parquet manifest"
+                f"copy {staging} from {text(store.uri(manifest))} "
+                f"iam_role {text(role) if role else 'default'} format as parquet manifest"
             )
-        except redshift_connector.Error as error:
-            with suppress(IndexError, TypeError, KeyError):
-                error.args[0]["M"] += " (SYS_LOAD_ERROR_DETAIL has more.)"
-            raise
-        cursor.execute(f"lock {name}")
-        cursor.execute(delete)
-        listed = identifiers(load.columns)
-        cursor.execute(f"insert into {name} ({listed}) select {listed} from staging_{token}")
+        except redshift_connector.ProgrammingError as error:
+            state, cause = self._diagnose(error) or ("", "")
+            raise self._failure(state, f"{cause[:400]}. {_COPY_ADVICE}") from error
+        return staging
 
-    def _result(self, cursor: Cursor) -> pa.Table:
+    def _fetch(self, cursor: Cursor, sql: str) -> pa.Table:
+        cursor.execute(sql)
         names = [column[0] for column in cursor.description]
         rows = cursor.fetchall()
         return pa.Table.from_arrays(

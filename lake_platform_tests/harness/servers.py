@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -121,8 +121,9 @@ class Postgres(Server):
         options = [
             "-U",
             "lake",
-            "-A",
-            "scram-sha-256",
+            # This means SCRAM, except for a role whose password is stored as MD5.
+            "--auth-host=md5",
+            "--auth-local=scram-sha-256",
             "--pwfile",
             "password",
             "-E",
@@ -155,17 +156,18 @@ class Postgres(Server):
         with suppress(psycopg2.OperationalError):
             return bool(self.execute("select 1"))
 
-    def execute(self, sql, database="postgres"):
+    @contextmanager
+    def connection(self, database="postgres"):
         import psycopg2
 
-        connection = psycopg2.connect(self.url(database))
-        connection.autocommit = True
-        try:
-            with connection.cursor() as cursor:
-                cursor.execute(sql)
-                return cursor.fetchall() if cursor.description else None
-        finally:
-            connection.close()
+        with closing(psycopg2.connect(self.url(database))) as connection:
+            connection.autocommit = True
+            yield connection.cursor()
+
+    def execute(self, sql, database="postgres"):
+        with self.connection(database) as cursor:
+            cursor.execute(sql)
+            return cursor.fetchall() if cursor.description else None
 
     def new_database(self):
         name = f"lake_{os.urandom(4).hex()}"
