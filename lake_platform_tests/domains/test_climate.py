@@ -49,7 +49,7 @@ def small(tmp_path_factory):
     )
     lake.put(
         "country/pollution.csv",
-        "Entity,Code,Year,Outdoor air pollution (IHME)\n"
+        "ENTITY,code,Year,Ambient PM2.5 (IHME)\n"
         "Niger,NER,2018,3\nNiger,NER,2019,4\nNorway,NOR,2018,2\nNorway,NOR,2019,1\n"
         "Tuvalu,TUV,2019,2\nWorld,OWID_WRL,2019,7\nG20,,2019,8\n",
     )

@@ -94,7 +94,7 @@ def small(tmp_path_factory):
         "i94/i94_apr16.csv",
         arrivals_csv(
             {},
-            {"depdate": 20546, "i94cit": 999},
+            {"depdate": 20546, "i94cit": 999, "i94port": "poo", "i94addr": "me", "visatype": "wt"},
             {"depdate": 20575, "i94addr": "ZZ", "i94res": 582},
             {"i94port": "POM", "depdate": 20544, "i94bir": -3, "i94mode": "", "i94visa": 1},
             {"i94port": "VCV", "depdate": ".", "i94addr": ""},

@@ -29,10 +29,10 @@ select
     date '1960-01-01' + arrdate as arrdate,
     case when depdate between arrdate and 51135 then date '1960-01-01' + depdate end as depdate,
     case i94visa when 1 then 'Business' when 2 then 'Pleasure' when 3 then 'Student' else 'Unknown' end as visa,
-    visatype as visa_type,
-    i94addr as addr,
+    upper(visatype) as visa_type,
+    upper(i94addr) as addr,
     case when i94bir between 0 and 120 then i94bir end as age,
-    gender,
+    upper(gender) as gender,
     case i94mode when 1 then 'Air' when 2 then 'Sea' when 3 then 'Land' else 'Not reported' end as mode
 from raw_i94
 anti join rejects using (row_id)

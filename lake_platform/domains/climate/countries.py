@@ -27,7 +27,8 @@ _POLLUTION = Column(
     "The share of deaths that is attributed to outdoor air pollution.",
     unit="percent",
     nullable=True,
-    aliases=["*pollution*", "*death*", "*share*", "*percent*", "value"],
+    # Its header changes between exports.
+    aliases=["*"],
 )
 
 # Explicit, because fuzzy matching turns Niger into Nigeria. docs/climate.md gives its origin.
@@ -46,9 +47,9 @@ source = Source(
     description="Our World in Data's share of deaths from outdoor air pollution.",
     where_to_get="Download the CSV at ourworldindata.org/grapher/share-deaths-outdoor-pollution.",
     columns=[
-        Column("entity", NAME, aliases=["Entity"]),
-        Column("code", TEXT, nullable=True, aliases=["Code"]),
-        replace(_YEAR, aliases=["Year"]),
+        Column("entity", NAME),
+        Column("code", TEXT, nullable=True),
+        _YEAR,
         _POLLUTION,
     ],
 )

@@ -20,7 +20,7 @@ questions = [
         "The countries that warmed the most",
         parameters=[
             Parameter("year", "The last year. By default, the last complete one.", parse=int),
-            Parameter("years", "How many years earlier the first one is.", 10, int),
+            Parameter("years", "How many years earlier the first one is.", 10, int, minimum=1),
             _COUNT,
         ],
         note="In °C. warming is the difference between two single years, which is mostly weather. "
@@ -32,11 +32,15 @@ questions = [
         "Countries ranked by projected temperature and air pollution",
         parameters=[
             Parameter("year", "The year to project to.", 2035, int),
-            Parameter("ideal_temperature", "The best yearly mean, in °C.", 18.0, float),
+            Parameter(
+                "ideal_temperature", "The best yearly mean, in °C.", 18.0, float, minimum=-100
+            ),
             Parameter(
                 "pollution_weight", "How many °C a point of pollution deaths weighs.", 1.0, float
             ),
-            Parameter("history_years", "How many of the last years set the trends.", 30, int),
+            Parameter(
+                "history_years", "How many of the last years set the trends.", 30, int, minimum=2
+            ),
             _COUNT,
         ],
         note="This is an extrapolation of straight lines, not a forecast. The lowest penalty wins: "

@@ -20,6 +20,7 @@ domain = Domain(
     ],
     lookups=[labels.port_corrections, cities.city_spellings, cities.us_cities],
     questions=questions.questions,
+    needs=["climate"],
     sample=f"{__name__}.sample",
     cron=lambda settings: settings.immigration_cron,
 )

@@ -14,8 +14,8 @@ from lake_platform import (
     Source,
     Table,
     Warehouse,
-    text,
 )
+from lake_platform.declarations.columns import one_of
 from lake_platform.declarations.partitions import Partitioning
 from lake_platform.domains.immigration.cities import IPORT, MONTH, NORMAL
 from lake_platform.domains.immigration.labels import CODE, i94country, i94port
@@ -64,12 +64,18 @@ clean_i94 = Table(
         IPORT,
         Column("arrdate", DATE, "The day of arrival."),
         Column("depdate", DATE, "The day of departure. NULL if before arrival.", nullable=True),
-        Column("visa", text(16), "Business, Pleasure or Student; Unknown for any other code."),
+        Column(
+            "visa",
+            one_of("Business", "Pleasure", "Student", "Unknown"),
+            "The purpose: Business, Pleasure or Student.",
+        ),
         Column("visa_type", CODE, "The class of admission, such as B2 or WT.", nullable=True),
         Column("addr", CODE, "The state of the first address, as given.", nullable=True),
         Column("age", INT, "NULL outside 0 to 120.", unit="years", nullable=True),
         Column("gender", CODE, "F, M, U or X.", nullable=True),
-        Column("mode", text(16), "Air, Sea, Land or Not reported."),
+        Column(
+            "mode", one_of("Air", "Sea", "Land", "Not reported"), "Air, Sea, Land or Not reported."
+        ),
     ],
     key=["year", "month", "cicid"],
     partitioning=_MONTHS,
