@@ -17,7 +17,8 @@ from lake_platform.readers.reading import BROKEN, SOURCE_ROW, Reading
 from lake_platform.readers.text import decode
 
 _BLOCK_BYTES = 2**24
-_BLOCK_LINES = 2**13
+_BLOCK_LINES = 2**16
+_BROKEN_LINES = 2**13
 _BOM = b"\xef\xbb\xbf"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _Bytes = NDArray[np.uint8]
@@ -64,7 +65,7 @@ def layouts_in(file: InputFile) -> Iterator[Layout]:
 
 def first_lines(file: InputFile) -> list[bytes]:
     """Enough to judge a layout by."""
-    return next(_blocks(file, 2**20), [])
+    return next(_lines(file), [])
 
 
 def read_fixed_width(
@@ -83,24 +84,20 @@ def read_fixed_width(
     trimmed = _are_trimmed(first_lines(file), layout)
     broken: list[tuple[int, bytes]] = []
     read = 0
-    for block in _read_ahead(_blocks(file, _BLOCK_BYTES, 0 if trimmed else layout.width)):
-        for start in range(0, len(block), _BLOCK_LINES):
-            lines = block[start : start + _BLOCK_LINES]
-            columns, sound = parse(lines, layout, fields, trimmed=trimmed)
-            for name in required:
-                sound &= ~np.isnan(columns[name])
-            nothing = pa.nulls(len(lines), pa.float64())
-            arrays = {name: _nullable(values) for name, values in columns.items()}
-            batch = pa.record_batch(
-                dict.fromkeys(variables, nothing)
-                | arrays
-                | {SOURCE_ROW: np.arange(len(lines)) + read + 1}
-            )
-            yield batch if sound.all() else batch.filter(sound)
-            broken += [(read + 1 + int(at), lines[at]) for at in np.flatnonzero(~sound)]
-            read += len(lines)
+    for lines in _read_ahead(_blocks(_lines(file, 0 if trimmed else layout.width))):
+        columns, sound = parse(lines, layout, fields, trimmed=trimmed)
+        for name in required:
+            sound &= ~np.isnan(columns[name])
+        batch = pa.record_batch(
+            dict.fromkeys(variables, pa.nulls(len(lines), pa.float64()))
+            | {name: _nullable(values) for name, values in columns.items()}
+            | {SOURCE_ROW: np.arange(len(lines)) + read + 1}
+        )
+        yield batch if sound.all() else batch.filter(sound)
+        broken += [(read + 1 + int(at), lines[at]) for at in np.flatnonzero(~sound)]
+        read += len(lines)
         # Gathered, since each change between numbers and text starts another scratch file.
-        if len(broken) > _BLOCK_LINES:
+        if len(broken) > _BROKEN_LINES:
             yield _as_text(broken, fields, reading)
             broken = []
     yield _as_text(broken, fields, reading)
@@ -134,7 +131,7 @@ def parse(
         fresh = np.append(True, (span[1:] != span[:-1]).any(axis=1))
         origin = np.cumsum(fresh) - 1
         values, valid = _numbers(span[fresh].reshape(-1, first.width), first.decimals)
-        sound &= valid.reshape(-1, len(names)).all(axis=1)[origin]
+        sound &= np.take(valid.reshape(-1, len(names)).all(axis=1), origin)
         by_column = np.ascontiguousarray(values.reshape(-1, len(names)).T).take(origin, axis=1)
         columns.update(zip(names, by_column, strict=True))
     return columns, sound
@@ -201,11 +198,11 @@ def _as_text(
     return pa.record_batch(arrays | {SOURCE_ROW: pa.array([n for n, _ in numbered], pa.int64())})
 
 
-def _blocks(file: InputFile, size: int, width: int = 0) -> Iterator[list[bytes]]:
-    """Whole lines, without their ends and without the blank ones."""
+def _lines(file: InputFile, width: int = 0) -> Iterator[list[bytes]]:
+    """Whole lines, a chunk's worth at a time, without their ends and without the blank ones."""
     ending = b"\r" if b"\r" in file.head and b"\n" not in file.head else b"\n"
     rest = b""
-    for number, chunk in enumerate(file.chunks(size)):
+    for number, chunk in enumerate(file.chunks()):
         lines = _split(chunk if number else chunk.removeprefix(_BOM), ending)
         lines[0] = rest + lines[0]
         rest = lines.pop()
@@ -233,6 +230,17 @@ def _split(chunk: bytes, ending: bytes) -> list[bytes]:
         lines.append(chunk[start : end - (end > start and chunk[end - 1] == ord("\r"))])
         start = end + 1
     return [*lines, chunk[start:]]
+
+
+def _blocks(chunks: Iterator[list[bytes]]) -> Iterator[list[bytes]]:
+    block: list[bytes] = []
+    for lines in chunks:
+        block += lines
+        if len(block) >= _BLOCK_LINES or len(block) * len(block[0]) >= _BLOCK_BYTES:
+            yield block
+            block = []
+    if block:
+        yield block
 
 
 def _read_ahead(blocks: Iterator[list[bytes]]) -> Iterator[list[bytes]]:

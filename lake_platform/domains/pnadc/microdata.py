@@ -117,6 +117,7 @@ source = Source(
         *_AMOUNTS,
         *_REPLICATE_WEIGHTS,
     ],
+    missing_text=["."],
     claims=releases.is_quarter,
     partitioning=QUARTERS,
     partition_of=releases.quarter_of,

@@ -19,11 +19,27 @@ _HOUSEHOLDS_IN_UPA, _PEOPLE_IN_HOUSEHOLD, _MOST_UPAS_IN_STRATUM = 11, 2.9, 26
 _WEIGHT_WIDTH, _FIRST_REPLICATE = 15, 479
 # Where IBGE's layout of 2022 has them: the first character, from 1, and the width.
 _POSITIONS = {
-    "Ano": (1, 4), "Trimestre": (5, 1), "UF": (6, 2), "UPA": (12, 9), "Estrato": (21, 7),
-    "V1008": (28, 2), "V1014": (30, 2), "V1022": (33, 1), "V1028": (50, _WEIGHT_WIDTH),
-    "V2003": (91, 2), "V2007": (95, 1), "V2009": (104, 3), "V2010": (107, 1),
-    "VD3004": (405, 1), "VD3005": (406, 2), "VD4001": (409, 1), "VD4002": (410, 1),
-    "VD4019": (444, 8), "VD4020": (452, 8), "VD4031": (462, 3), "VD4035": (474, 3),
+    "Ano": (1, 4),
+    "Trimestre": (5, 1),
+    "UF": (6, 2),
+    "UPA": (12, 9),
+    "Estrato": (21, 7),
+    "V1008": (28, 2),
+    "V1014": (30, 2),
+    "V1022": (33, 1),
+    "V1028": (50, _WEIGHT_WIDTH),
+    "V2003": (91, 2),
+    "V2007": (95, 1),
+    "V2009": (104, 3),
+    "V2010": (107, 1),
+    "VD3004": (405, 1),
+    "VD3005": (406, 2),
+    "VD4001": (409, 1),
+    "VD4002": (410, 1),
+    "VD4019": (444, 8),
+    "VD4020": (452, 8),
+    "VD4031": (462, 3),
+    "VD4035": (474, 3),
 }
 _MISSING = -1
 
@@ -65,7 +81,8 @@ def write_quarter(folder: Path, year: int, quarter: int, rows: int, random: Gene
         archive.open(f"{path.stem}.txt", "w", force_zip64=True) as stream,
     ):
         for stratum, people, upas in _strata(rows):
-            household = np.sort(random.integers(people / _PEOPLE_IN_HOUSEHOLD, size=people))
+            homes = max(int(people / _PEOPLE_IN_HOUSEHOLD), 1)
+            household = np.sort(random.integers(homes, size=people))
             upa = np.arange(household[-1] + 1) * upas // (household[-1] + 1)
             weights = _weights(upa, upas, _POPULATION / rows, random)[household]
             values = _answers(people, stratum // 10**5, quarter, random) | {

@@ -77,10 +77,9 @@ def _try_layout(
 def _plausible(columns: _Columns) -> dict[str, NDArray[np.bool_]]:
     employed = columns["employment_code"] == 1
     return {
-        "upa": columns["upa"] // 10**7 == columns["state_id"],
         "weight": columns["weight"] > 0,
         "sex_code": np.isin(columns["sex_code"], (1, 2)),
-        "age": columns["age"] <= 130,
+        "age": ~(columns["age"] > 130),
         "labour_force_code": ~(columns["labour_force_code"] > 2),
         "employment_code": np.isnan(columns["employment_code"])
         | (columns["labour_force_code"] == 1),
