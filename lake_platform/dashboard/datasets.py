@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
+from math import isfinite
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
 from lake_platform.dashboard.layout import Data, Page
 from lake_platform.declarations.catalog import Catalog
 from lake_platform.declarations.domain import Domain
 from lake_platform.declarations.question import Question
+from lake_platform.deployment import Deployment
 from lake_platform.errors import UsageError
-from lake_platform.serving.target import Target
 from lake_platform.tables.answers import answer, expanded
 
 
@@ -38,11 +40,13 @@ def tables_read(data: Data, domain: Domain, catalog: Catalog) -> set[str]:
     return {catalog.queryable[n].name if n in catalog.queryable else n for n in names if n}
 
 
-def rows_of(data: Data, domain: Domain, catalog: Catalog, target: Target) -> pa.Table:
-    if data.question:
-        question = _question(data.question, catalog)
-        return answer(question, question.values(data.values), target)
-    return target.query(_query(data, domain, catalog).sql(target.kind, comments=False))
+def rows_of(
+    data: Data, domain: Domain, deployment: Deployment, views: DuckDBPyConnection
+) -> pa.Table:
+    if data.question and (question := _question(data.question, deployment.catalog)).compute:
+        return answer(question, question.values(data.values), deployment.embedded)
+    sql = _query(data, domain, deployment.catalog).sql("duckdb", copy=False, comments=False)
+    return views.sql(sql).to_arrow_table()
 
 
 def packed(page: Page, data: Data, rows: pa.Table) -> Mapping[str, Any]:
@@ -79,9 +83,9 @@ def _query(data: Data, domain: Domain, catalog: Catalog) -> exp.Expr:
 
 def _labels(column: pa.ChunkedArray) -> Mapping[str, Any]:
     """Each text once, and runs of one text as a count, which keeps years of data small."""
-    coded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    coded = column.cast(pa.string()).combine_chunks().dictionary_encode("encode")
     runs = pc.run_end_encode(coded.indices)
-    texts = {"texts": coded.dictionary.to_pylist()}
+    texts = {"texts": [text or "" for text in coded.dictionary.to_pylist()]}
     if len(runs.values) * 3 > len(column):
         return texts | {"codes": coded.indices.to_pylist()}
     return texts | {"codes": runs.values.to_pylist(), "ends": runs.run_ends.to_pylist()}
@@ -89,6 +93,7 @@ def _labels(column: pa.ChunkedArray) -> Mapping[str, Any]:
 
 def _numbers(column: pa.ChunkedArray) -> list[float | None]:
     # By way of text, a decimal becomes the double that prints with the same digits.
-    doubles = column.cast(pa.string()).cast(pa.float64())
-    finite = pc.if_else(pc.is_finite(doubles), doubles, None).to_pylist()
-    return [int(n) if n is not None and n.is_integer() else n for n in finite]
+    doubles = column.cast(pa.string()).cast(pa.float64()).to_pylist()
+    return [
+        None if n is None or not isfinite(n) else int(n) if n.is_integer() else n for n in doubles
+    ]

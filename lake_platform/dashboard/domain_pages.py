@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,10 +12,12 @@ from lake_platform import duck
 from lake_platform.dashboard.builds import RECORD, record_of
 from lake_platform.dashboard.datasets import packed, page_of, rows_of, tables_read
 from lake_platform.dashboard.layout import Page
+from lake_platform.dashboard.staleness import load_ids
 from lake_platform.declarations.domain import Domain
 from lake_platform.deployment import Deployment
 from lake_platform.exports import write_csv
 from lake_platform.lake.ids import digest
+from lake_platform.lake.views import Snapshot, create_views
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class DomainPage:
 def build_domain(
     deployment: Deployment,
     domain: Domain,
-    loads: Mapping[str, Sequence[str]],
+    snapshot: Snapshot,
     version: str,
     before: Path,
     folder: Path,
@@ -43,14 +45,16 @@ def build_domain(
     try:
         page = page_of(domain)
         reads = {data.name: tables_read(data, domain, deployment.catalog) for data in page.data}
-        tables = sorted({table for names in reads.values() for table in names})
-        state = digest(version, [loads.get(table) for table in tables])
+        tables = {table for names in reads.values() for table in names}
+        used = {table: loads for table, loads in snapshot.items() if loads and table.name in tables}
+        loaded = {table.name for table in used}
+        state = digest(version, load_ids(used))
         if earlier.get("state") != state:
-            ready = {name for name, names in reads.items() if all(map(loads.get, names))}
-            content = _content(deployment, domain, _narrowed(page, ready), folder) | {
+            ready = {name for name, names in reads.items() if names <= loaded}
+            content = _content(deployment, domain, _narrowed(page, ready), used, folder) | {
                 "state": state,
-                "tables": [table for table in tables if loads.get(table)],
-                "awaited": [table for table in tables if not loads.get(table)],
+                "tables": sorted(loaded),
+                "awaited": sorted(tables - loaded),
             }
             (folder / RECORD).write_text(json.dumps(content, separators=(",", ":")))
             return DomainPage(domain, content)
@@ -75,12 +79,17 @@ def _narrowed(page: Page, ready: set[str]) -> Page:
     return replace(page, sections=[s for s in sections if s.figures or s.charts])
 
 
-def _content(deployment: Deployment, domain: Domain, page: Page, folder: Path) -> dict[str, Any]:
+def _content(
+    deployment: Deployment, domain: Domain, page: Page, snapshot: Snapshot, folder: Path
+) -> dict[str, Any]:
     folder.mkdir()
     datasets = {}
     with duck.connect(deployment.settings.scratch) as connection:
+        create_views(
+            connection, deployment.lake.store, snapshot, deployment.settings.serving_schema
+        )
         for data in page.data:
-            rows = rows_of(data, domain, deployment.catalog, deployment.embedded)
+            rows = rows_of(data, domain, deployment, connection)
             datasets[data.name] = packed(page, data, rows)
             write_csv(connection.from_arrow(rows), folder / f"{data.name}.csv")
     return asdict(page) | {"datasets": datasets, "built_at": datetime.now(UTC).isoformat()}

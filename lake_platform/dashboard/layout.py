@@ -78,7 +78,7 @@ class Figure:
 @dataclass(frozen=True)
 class Chart:
     title: str
-    """`{measure}` and `{by}` stand for what is drawn."""
+    """`{measure}` and `{by}` stand for what is drawn, and `{column}` for a filter's value."""
     data: Data
     _: KW_ONLY
     by: Sequence[Dimension]

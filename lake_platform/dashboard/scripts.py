@@ -6,32 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from shutil import copyfile
 
-from lake_platform.errors import LakeError
+from lake_platform.dashboard.builds import site_folder
+from lake_platform.lake.store import Folder
+from lake_platform.settings import Settings
 
 _BUNDLE = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
 
 
-def script_name() -> str:
-    return f"vega-{version('vl-convert-python')}.js"
-
-
 @contextmanager
-def providing_script(before: Path, build: Path) -> Iterator[None]:
-    """Bundling takes longer than all the pages: it is done once, and beside the block's work."""
-    name = script_name()
-    if (before / name).exists():
-        copyfile(before / name, build / name)
-        yield
+def bundling_script(settings: Settings) -> Iterator[Path]:
+    """Where the script lies once the block has ended, unless vl-convert failed and said why.
+
+    Bundling takes longer than all the pages, so it is done once a home, beside the block's work.
+    """
+    script = site_folder(settings).with_name(f"vega-{version('vl-convert-python')}.js")
+    if script.exists():
+        yield script
         return
-    with (build / name).open("wb", buffering=0) as script:
+    with subprocess.Popen([sys.executable, "-P", "-c", _BUNDLE], stdout=subprocess.PIPE) as bundler:
+        try:
+            yield script
+            bundle, _ = bundler.communicate()
+        finally:
+            bundler.kill()
+    if not bundler.returncode:
         # The bundle is a module, which a page opened from a folder may not load.
-        script.write(b'(() => {"use strict";\n')
-        command = [sys.executable, "-P", "-c", _BUNDLE]
-        with subprocess.Popen(command, stdout=script, stderr=subprocess.PIPE, text=True) as bundler:
-            yield
-            _, complaint = bundler.communicate()
-        if bundler.returncode:
-            raise LakeError(f"vl-convert could not bundle the chart scripts: {complaint[-300:]}")
-        script.write(b"\n})();")
+        Folder(str(script.parent)).write(script.name, b'(() => {"use strict";\n%b\n})();' % bundle)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from lake_platform.dashboard.builds import RECORD, new_build, record_of, site_fo
 from lake_platform.dashboard.datasets import has_page
 from lake_platform.dashboard.domain_pages import DomainPage, build_domain
 from lake_platform.dashboard.origins import origins_of
-from lake_platform.dashboard.scripts import providing_script, script_name
-from lake_platform.dashboard.staleness import code_version, published_loads, state_of
+from lake_platform.dashboard.scripts import bundling_script
+from lake_platform.dashboard.staleness import code_version, snapshot_of, state_of
 from lake_platform.dashboard.status import statuses, without_rows
 from lake_platform.deployment import Deployment
 from lake_platform.errors import LakeError
@@ -20,32 +21,39 @@ from lake_platform.journal import describe, is_transient
 from lake_platform.tables.recipe import recipes_of
 
 _HERE = Path(__file__).parent
+_PAGES_AT_ONCE = 2
 
 
 def build_site(deployment: Deployment) -> list[str]:
     """The domains that have a page. If one fails, that is raised once the others are in place."""
-    before = site_folder(deployment.settings)
-    with new_build(deployment.settings) as build, providing_script(before, build):
-        pages = _write(deployment, before, build)
+    settings = deployment.settings
+    with new_build(settings) as build:
+        with bundling_script(settings) as script:
+            pages = _write(deployment, site_folder(settings), build, script.name)
+        if not script.exists():
+            raise LakeError("The package vl-convert-python could not bundle the chart scripts.")
+        shutil.copyfile(script, build / script.name)
     if failed := [f"The page {p.domain.name}: {describe(p.error)}" for p in pages if p.error]:
         raise LakeError("\n".join(failed))
     return [page.domain.name for page in pages]
 
 
-def _write(deployment: Deployment, before: Path, build: Path) -> list[DomainPage]:
+def _write(deployment: Deployment, before: Path, build: Path, script: str) -> list[DomainPage]:
     catalog, settings = deployment.catalog, deployment.settings
-    # Before any row is read, so that a load which lands meanwhile leaves the site stale.
-    state, loads, version = state_of(deployment), published_loads(deployment), code_version(catalog)
+    # Every page reads this one snapshot. A load that lands meanwhile leaves the site stale.
+    snapshot, version = snapshot_of(deployment), code_version(catalog)
+    state, earlier = state_of(deployment, snapshot), record_of(before)
     recipes = recipes_of(catalog, settings)
-    tables = statuses(deployment, recipes)
-    built = [
-        build_domain(deployment, domain, loads, version, before / name, build / name)
-        for name, domain in catalog.domains.items()
-        if has_page(domain) and any(loads[table.name] for table in domain.tables)
-    ]
+    with ThreadPoolExecutor(_PAGES_AT_ONCE) as pool:
+        building = [
+            pool.submit(build_domain, deployment, d, snapshot, version, before / name, build / name)
+            for name, d in catalog.domains.items()
+            if has_page(d) and any(snapshot[table] for table in d.tables)
+        ]
+        tables = statuses(deployment, recipes)
+        origins = earlier["origins"] if earlier.get("version") == version else origins_of(recipes)
+    built = (future.result() for future in building)
     pages = [page for page in built if page.error or page.content["sections"]]
-    earlier = record_of(before)
-    origins = earlier["origins"] if earlier.get("version") == version else origins_of(recipes)
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
@@ -65,7 +73,7 @@ def _write(deployment: Deployment, before: Path, build: Path) -> list[DomainPage
         "origins": origins,
         "pages": pages,
         "built_at": datetime.now(UTC),
-        "vega": script_name(),
+        "vega": script,
     }
 
     def render(template: str, path: str, **values: object) -> None:
@@ -78,8 +86,7 @@ def _write(deployment: Deployment, before: Path, build: Path) -> list[DomainPage
     for page in pages:
         render("domain.html", f"{page.domain.name}/index.html", page=page)
     shutil.copytree(_HERE / "static", build, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    # The cause of a query's error tells whether it may pass, and so whether to try again.
-    retry = any(is_transient(p.error.__cause__ or p.error) for p in pages if p.error)
+    retry = any(is_transient(p.error) for p in pages if p.error)
     record = {"state": None if retry else state, "version": version, "origins": origins}
     (build / RECORD).write_text(json.dumps(record))
     return pages

@@ -7,29 +7,32 @@ from lake_platform.dashboard.builds import ASSET, record_of, site_folder
 from lake_platform.declarations.catalog import Catalog
 from lake_platform.deployment import Deployment
 from lake_platform.lake.ids import digest
+from lake_platform.lake.views import Snapshot
 
 _CODE_SUFFIXES = {".py", ".sql", ".html", ".js", ".css"}
 
 
 def is_stale(deployment: Deployment) -> bool:
-    return record_of(site_folder(deployment.settings)).get("state") != state_of(deployment)
+    built_from = record_of(site_folder(deployment.settings)).get("state")
+    return not built_from or built_from != state_of(deployment, snapshot_of(deployment))
 
 
-def state_of(deployment: Deployment) -> str:
+def state_of(deployment: Deployment, snapshot: Snapshot) -> str:
     """Ages are left out: the browser works them out from the times of the loads."""
     failures = [
         (failure.asset, failure.partition, failure.since, failure.message)
         for failure in deployment.journal.open_failures()
         if failure.asset != ASSET
     ]
-    return digest(published_loads(deployment), sorted(failures), code_version(deployment.catalog))
+    return digest(load_ids(snapshot), sorted(failures), code_version(deployment.catalog))
 
 
-def published_loads(deployment: Deployment) -> dict[str, list[str]]:
-    return {
-        name: [load.id for load in deployment.lake.table(table).published().values()]
-        for name, table in deployment.catalog.tables.items()
-    }
+def snapshot_of(deployment: Deployment) -> Snapshot:
+    return {t: deployment.lake.table(t).published() for t in deployment.catalog.tables.values()}
+
+
+def load_ids(snapshot: Snapshot) -> dict[str, list[str]]:
+    return {table.name: [load.id for load in loads.values()] for table, loads in snapshot.items()}
 
 
 def code_version(catalog: Catalog) -> str:

@@ -2,6 +2,7 @@
 "use strict";
 
 const COLORS = ["#2563a8", "#e8a33d", "#3f9c7c", "#b5546f", "#7a68b8", "#7f8c99", "#62b4d9"];
+const LABELS_SHARE = 0.42;
 const CONFIG = {
   font: "system-ui, sans-serif",
   view: { stroke: null },
@@ -21,7 +22,9 @@ function specification({ chart, dimension, measure, points, series, width, click
   // Bars that carry their values need no grid, but room for the longest value.
   const labelled = bars && !measure.interval && (!chart.series || sideBySide);
   const sizes = [0, ...points.map((point) => point.value ?? 0)];
-  const room = 1 + (Math.max(...points.map((point) => point.text.length)) * 15) / width;
+  const pixels = (texts) => 8 + 7 * Math.max(...texts.map((text) => text.length));
+  const plot = width - Math.min(pixels(labels), width * LABELS_SHARE + 8);
+  const room = plot / Math.max(plot - pixels(points.map((point) => point.text)), plot / 3);
   const scale = labelled
     ? { domain: [Math.min(...sizes), Math.max(...sizes) * room || 1], nice: false }
     : { zero: !line };
@@ -38,8 +41,8 @@ function specification({ chart, dimension, measure, points, series, width, click
         axis: { format: "d", grid: false, tickMinStep: 1, tickCount: width / 90 } }
       : { field: "label", type: "ordinal", sort: null, title: bars ? null : dimension.label,
         scale: { domain: labels, ...(!line && { paddingInner: 0.2, paddingOuter: bars ? 0.1 : spare }) },
-        axis: bars ? { labelLimit: width * 0.42 }
-          : { labelAngle: 0, labelOverlap: "greedy", labelSeparation: 14, labelFlush: line } },
+        axis: bars ? { labelLimit: width * LABELS_SHARE }
+          : { labelAngle: 0, labelOverlap: "greedy", labelSeparation: 14, labelBound: 2, labelFlush: false } },
   };
   if (sideBySide) encoding[`${across}Offset`] = { field: "series", scale: { domain: series.domain } };
   const color = chart.series && {
@@ -50,9 +53,9 @@ function specification({ chart, dimension, measure, points, series, width, click
   const marks = { tooltip: { field: "tooltip" }, [along]: amount("value"), ...color };
   const cursor = clickable ? "pointer" : "default";
   const layer = line
-    ? [{ mark: { type: "line", strokeWidth: 1.8 }, encoding: { [along]: amount("value"), ...color } },
+    ? [{ mark: { type: "line", strokeWidth: 1.8, strokeJoin: "round" }, encoding: { [along]: amount("value"), ...color } },
       { mark: { type: "circle", size: labels.length > 60 ? 16 : 50, cursor }, encoding: { ...marks, opacity } }]
-    : [{ mark: { type: "bar", cursor }, encoding: { ...marks, opacity } }];
+    : [{ mark: { type: "bar", cursor, ...(measure.interval && { color: "#86b1de" }) }, encoding: { ...marks, opacity } }];
   if (measure.interval) {
     const ends = { [along]: amount("low"), [`${along}2`]: { field: "high" } };
     layer.push({ mark: { type: "rule", color: "#10202f", strokeWidth: 1.5 }, encoding: ends });

@@ -82,6 +82,6 @@ function spellLabel(text, dimension) {
   if (!text) return "Not stated";
   if (!dimension.capitalize) return text;
   const capital = (word, at) =>
-    at && /^(d[aeo]s?|e|na|of|and)$/.test(word) ? word : word[0].toUpperCase() + word.slice(1);
+    at && /^(d[aeo]s?|e|na|of|and|or)$/.test(word) ? word : word[0].toUpperCase() + word.slice(1);
   return text.toLowerCase().replaceAll("_", " ").replace(/\p{L}+/gu, capital);
 }

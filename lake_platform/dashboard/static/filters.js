@@ -58,6 +58,12 @@ class Filters {
     drawPage();
   }
 
+  // Puts the given words, and the chosen values, in the place of each `{name}`.
+  fill(text, words = {}) {
+    return text.replace(/\{(\w+)\}/g, (_, name) =>
+      words[name] ?? (name in this.chosen ? spellLabel(this.chosen[name], this.of(name).dimension) : "all"));
+  }
+
   // A filter whose column the data lacks must not seem to apply.
   ignoredBy(dataset) {
     const labels = this.all

@@ -21,14 +21,14 @@ function table(headings, rows, textColumns) {
     element("tr", {}, texts.map((text, n) => element(tag, { className: n < textColumns ? "" : "number" }, text)));
   const body = element("tbody", {}, rows.map((row) => cells("td", row)));
   const head = element("thead", {}, cells("th", headings));
-  return element("div", { className: "scroll", tabIndex: 0 }, element("table", {}, head, body));
+  return element("div", { className: rows.length > 12 ? "scroll long" : "scroll", tabIndex: 0 }, element("table", {}, head, body));
 }
 
 function figureCard({ data, measure }, filters) {
   const dataset = datasets[data.name];
   const result = evaluate(dataset, rowsOf(dataset, data.totals, filters.chosen, []), measure);
   return element("div", { className: "card figure" },
-    element("div", { className: "note" }, spellMeasure(measure)),
+    element("div", { className: "note" }, filters.fill(spellMeasure(measure))),
     element("div", { className: "value" }, spellNumber(result.value, measure)),
     note(measure.interval && `95% interval: ${spellInterval(result, measure)}`),
     note(filters.ignoredBy(dataset)));
@@ -103,8 +103,7 @@ class ChartCard {
     const details = element("details", {}, element("summary", {}, "Show the numbers"));
     details.addEventListener("toggle", () => details.append(numbers()), { once: true });
     const place = above && ` in ${spellLabel(filters.chosen[above.column], above)}`;
-    const title = chart.title.replace("{measure}", measure.label)
-      .replace("{by}", () => dimension.label.toLowerCase() + (place ?? ""));
+    const title = filters.fill(chart.title, { measure: measure.label, by: dimension.label.toLowerCase() + (place ?? "") });
     this.card.style.minHeight = `${this.card.offsetHeight}px`;
     this.card.replaceChildren(...[
       element("div", { className: "heading" }, element("h3", {}, title),
@@ -112,7 +111,7 @@ class ChartCard {
         chart.measures.length > 1 && chart.kind !== "table" && this.measurePicker()),
       plot,
       note([deeper && plotted && `Click a bar to see it by ${deeper.label.toLowerCase()}.`, chart.note,
-        plotted && points.length === chart.top && `The top ${chart.top} are drawn.`,
+        plotted && points.length === chart.top && `Top ${chart.top} only.`,
         filters.ignoredBy(dataset)].filter(Boolean).join(" ")),
       element("div", { className: "extras" },
         element("a", { href: `${chart.data.name}.csv`, download: "" }, "Download CSV"), plotted ? details : "\u00a0"),
@@ -122,7 +121,7 @@ class ChartCard {
     if (plotted) {
       const series = chart.series && seriesScale(chart.series, dataset.labels[chart.series.column]);
       const clickable = Boolean(filters.of(dimension.column));
-      const drawing = { chart, dimension, measure, points, series, clickable, width: plot.clientWidth };
+      const drawing = { chart, dimension, measure, points, series, clickable, width: Math.max(plot.clientWidth, 200) };
       this.view = await drawPlot(plot, drawing, (key) =>
         filters.choose({ [dimension.column]: key === filters.chosen[dimension.column] ? null : key }));
     }

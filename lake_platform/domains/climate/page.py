@@ -1,5 +1,7 @@
 """The dashboard's page on temperatures."""
 
+from dataclasses import replace
+
 from lake_platform.dashboard.layout import (
     Chart,
     Data,
@@ -22,17 +24,17 @@ _YEARS = Section(
     "Temperatures by country and year",
     note="A year counts only if all of its twelve months have a reading.",
     filters=[Filter(YEAR, start=""), Filter(COUNTRY, start="Brazil")],
-    figures=[Figure(YEARS, TEMPERATURE)],
+    figures=[Figure(YEARS, replace(TEMPERATURE, label="{country} in {year}"))],
     charts=[
         Chart(
-            "The year's ten hottest countries",
+            "The hottest countries in {year}",
             YEARS,
             by=[COUNTRY],
             measures=[TEMPERATURE],
             top=10,
             note="Click a country to see its history.",
         ),
-        Chart("The country, year by year", YEARS, by=[YEAR], measures=[TEMPERATURE], kind="line"),
+        Chart("{country}, year by year", YEARS, by=[YEAR], measures=[TEMPERATURE], kind="line"),
     ],
 )
 

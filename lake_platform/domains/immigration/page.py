@@ -14,6 +14,7 @@ from lake_platform.dashboard.layout import (
 MONTH = Dimension("month", "Month", ordered=True)
 VISA = Dimension("visa", "Purpose")
 PORT_STATE = Dimension("port_state", "State of entry", capitalize=True)
+PORT = Dimension("port", "Port")
 
 ARRIVALS = Measure("Arrivals", "arrivals")
 DAYS = Data("arrivals_by_day")
@@ -37,7 +38,8 @@ _ARRIVALS = Section(
             series=VISA,
             wide=True,
         ),
-        _arrivals("arrivals_by_port", PORT_STATE, Dimension("port", "Port")),
+        _arrivals("arrivals_by_port", PORT_STATE, PORT),
+        _arrivals("arrivals_by_port", PORT),
         _arrivals(
             "arrivals_by_origin", Dimension("country", "Country of residence", capitalize=True)
         ),
@@ -46,7 +48,13 @@ _ARRIVALS = Section(
             Dimension("state", "State of first address", capitalize=True),
             note="Where travellers said they would stay.",
         ),
-        _arrivals("arrivals_by_visa", VISA, Dimension("visa_type", "Class of admission")),
+        Chart(
+            "Arrivals by {by}",
+            Data("arrivals_by_visa"),
+            by=[VISA, Dimension("visa_type", "Class of admission")],
+            measures=[ARRIVALS],
+            wide=True,
+        ),
     ],
 )
 

@@ -130,7 +130,8 @@ _ESTIMATES = Section(
             ],
             kind="table",
             details=[Dimension("difference", "Difference")],
-            note="Uncertain: the two 95% intervals overlap.",
+            note="Uncertain: the two 95% intervals overlap. A state needs twenty respondents of "
+            "each sex.",
         ),
     ],
 )

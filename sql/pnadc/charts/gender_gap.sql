@@ -1,4 +1,11 @@
--- An estimate without a grade rests on one sampling unit, which may be one person.
+-- A handful of respondents would show gaps that are only chance.
+with sizes as (
+    select year, quarter, geography as state, state_id, min(sample_size) as smaller_sample
+    from pnadc_estimates
+    where population_group in ('women', 'men') and indicator = 'mean_income'
+    group by year, quarter, geography, state_id
+)
+
 select
     region,
     state,
@@ -7,7 +14,7 @@ select
     women_to_men,
     case when intervals_overlap then 'uncertain' else 'clear' end as difference
 from gender_gap_by_state
-join (select distinct geography as state, state_id from pnadc_estimates) as states using (state)
+join sizes using (year, quarter, state)
 join regions on region_id = state_id // 10
-where women_grade is not null and men_grade is not null
+where smaller_sample >= 20
 order by state
