@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from lake_platform.sqltext import literals
+from lake_platform.sqltext import literal, literals
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -37,3 +37,11 @@ def exact_path(uri: object) -> str:
 def read_parquet(uris: Iterable[object]) -> str:
     # With Hive partitioning, a parent folder named id=7 would overwrite the column id.
     return f"read_parquet([{literals(map(exact_path, uris))}], hive_partitioning = false)"
+
+
+def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, file: Path) -> None:
+    # A small dictionary is given up early on columns of ids and times, where it only costs.
+    options = "format parquet, write_bloom_filter false, dictionary_size_limit 8192"
+    # The bound in bytes keeps a table of hundreds of columns within memory.
+    options += ", row_group_size_bytes '32MB'"
+    connection.execute(f"copy ({query}) to {literal(file)} ({options})")

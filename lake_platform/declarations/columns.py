@@ -18,6 +18,7 @@ class DataType:
     kind: Literal["text", "integer", "float", "decimal", "boolean", "date", "timestamp"]
     sql: str
     max_bytes: int | None = None
+    values: Sequence[str] = ()
 
     @property
     def is_number(self) -> bool:
@@ -46,6 +47,11 @@ class DataType:
 def text(max_bytes: int) -> DataType:
     """Text. The length matters only to Redshift, which allows up to 65,535 bytes."""
     return DataType("text", "varchar", max_bytes)
+
+
+def one_of(*values: str) -> DataType:
+    """Text with a fixed set of values, which is several times quicker to write."""
+    return DataType("text", "varchar", max(len(value.encode()) for value in values), values)
 
 
 def decimal(precision: int, scale: int) -> DataType:
@@ -87,7 +93,8 @@ class Column:
 
     @property
     def explanation(self) -> str:
-        return self.description + (f" Unit: {self.unit}." if self.unit else "")
+        values = f" One of: {', '.join(self.type.values)}." if self.type.values else ""
+        return self.description + (f" Unit: {self.unit}." if self.unit else "") + values
 
 
 def require_plain_name(name: str) -> None:

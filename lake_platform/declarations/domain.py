@@ -28,6 +28,8 @@ class Domain:
     tables: Sequence[Table]
     questions: Sequence[Question] = ()
     lookups: Sequence[Lookup] = ()
+    needs: Sequence[str] = ()
+    """Domains whose tables it reads. They are on whenever it is."""
     sample: str | None = None
     """A module whose `write(inbox, rows, random)` generates files for its sources."""
     cron: Callable[[Settings], str] | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,8 @@ class Parameter:
     default: Value = None
     parse: Callable[[str], Value] = str
     choices: Sequence[str] = ()
+    minimum: float = 0
+    """The least that a number may be."""
 
 
 @dataclass(eq=False)
@@ -57,6 +60,10 @@ class Question:
                 values[name] = value = parameter.parse(text)
             except ValueError:
                 raise UsageError(f"{text!r} does not fit {name}: {parameter.description}") from None
+            if isinstance(value, int | float) and not (
+                isfinite(value) and value >= parameter.minimum
+            ):
+                raise UsageError(f"{name} must be a number of at least {parameter.minimum:g}.")
             if parameter.choices and value not in parameter.choices:
                 raise UsageError(f"{name} must be one of: {', '.join(parameter.choices)}.")
         return values

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -137,6 +138,10 @@ class Table:
     @property
     def path(self) -> str:
         return f"{self.domain}/{self.layer}/{self.name}"
+
+    def max_age(self, settings: Settings) -> timedelta | None:
+        days = settings.max_age_days or self.max_age_days
+        return timedelta(days=days) if days else None
 
     def partition_values(self, key: str) -> Mapping[str, str | int]:
         return self.partitioning.values(key) if self.partitioning else {}

@@ -1,24 +1,32 @@
 """The default engine: DuckDB in this process, spilling to disk past its memory bound."""
 
+import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from lake_platform import duck
+from lake_platform.declarations.columns import DataType
 from lake_platform.declarations.source import Source
-from lake_platform.declarations.table import Table
+from lake_platform.declarations.table import Computation, Table
 from lake_platform.engines.session import Session
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
 from lake_platform.lake.views import select_loads
 from lake_platform.readers.files import InputFile
-from lake_platform.readers.landing import land
+from lake_platform.readers.landing import Landing, land
 from lake_platform.readers.reading import BATCH_ROWS, Reading
-from lake_platform.sqltext import identifier, literal
+from lake_platform.sqltext import identifier, identifiers, literals
+
+# The search for duplicates, as sqlglot prints it. NULL would be a group, so it must be left out.
+_REPEATS = re.compile(
+    r"(SELECT (\w+))( FROM \w+) WHERE NOT \2 IS NULL GROUP BY \2 HAVING COUNT\(\*\) > 1"
+)
 
 
 class DuckDbSession(Session):
@@ -30,11 +38,16 @@ class DuckDbSession(Session):
     def attach_source(
         self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
     ) -> int:
+        self._landing = self.land(source, delivery, companions)
+        self.view(name, self._landing.typed)
+        return self._landing.rows
+
+    def land(
+        self, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
+    ) -> Landing:
         beside = {companion: self._files(held) for companion, held in companions.items()}
         reading = Reading(source, delivery.partition, self._connection, self.scratch, beside)
-        landing = land(self._files(delivery), reading)
-        self.view(name, landing.query)
-        return landing.rows
+        return land(self._files(delivery), reading)
 
     def attach_loads(self, table: Table, loads: Iterable[Load]) -> None:
         self.store.attach(self._connection)
@@ -43,19 +56,49 @@ class DuckDbSession(Session):
     def attach_arrow(self, name: str, rows: pa.Table) -> None:
         self._connection.register(name, rows)
 
+    def compute(self, name: str, computation: Computation) -> None:
+        self.attach_arrow(name, computation.function(self.batches))
+
     def view(self, name: str, query: str) -> None:
         self._connection.execute(f"create or replace view {identifier(name)} as {query}")
 
     def materialize(self, name: str, query: str) -> None:
+        if (asked := _REPEATS.fullmatch(query)) and self._is_bigint(values := asked[1] + asked[3]):
+            self._connection.register(f"{name} found", pa.table({asked[2]: self._repeats(values)}))
+            query = f"from {identifier(f'{name} found')}"
         self._connection.execute(f"create or replace table {identifier(name)} as {query}")
 
     def write(self, name: str, query: str, folder: str) -> None:
-        file = self.scratch / f"{uuid.uuid4().hex}.parquet"
-        self._connection.execute(
-            f"copy ({query}) to {literal(file)} (format parquet, write_bloom_filter false)"
-        )
-        written = self.store.put(file, f"{folder}/part-0.parquet")
+        written = self.save(query, f"{folder}/part-0.parquet")
         self.view(name, f"from {duck.read_parquet([written])}")
+
+    def save(self, query: str, path: str) -> Path:
+        file = self.scratch / f"{uuid.uuid4().hex}.parquet"
+        duck.write_parquet(self._connection, query, file)
+        return self.store.put(file, path)
+
+    def write_rejects(self, name: str, reasons: str, folder: str) -> None:
+        self.write(name, self._landing.rejects(reasons), folder)
+
+    def stored_type(self, type_: DataType) -> str:
+        return f"enum({literals(type_.values)})" if type_.values else type_.sql
+
+    def repeated(self, name: str, key: Sequence[str]) -> list[tuple[Any, ...]]:
+        """Hashes first, which settles the usual case of no repeats without grouping."""
+        rows, columns = identifier(name), identifiers(key)
+        if not len(self._repeats(f"select hash({columns}) from {rows}")):
+            return []
+        return super().repeated(name, key)
+
+    def _repeats(self, query: str) -> pa.Array:
+        """The 64-bit integers that occur twice. Sorting them is five times faster than grouping."""
+        batches = self._connection.sql(query).to_arrow_reader(2**20)
+        kind, gathered = batches.schema[0].type, bytearray()
+        for batch in batches:
+            gathered += memoryview(batch[0].drop_null().to_numpy())
+        values = np.frombuffer(gathered, kind.to_pandas_dtype())
+        values.sort()
+        return pa.array(np.unique(values[1:][values[1:] == values[:-1]]))
 
     def columns(self, query: str) -> Sequence[str]:
         return self._connection.sql(query).columns
@@ -64,10 +107,13 @@ class DuckDbSession(Session):
         return self._connection.execute(query).fetchall()
 
     def batches(self, query: str) -> pa.RecordBatchReader:
-        return self._connection.execute(query).to_arrow_reader(BATCH_ROWS)
+        return self._connection.sql(query).to_arrow_reader(BATCH_ROWS)
 
     def close(self) -> None:
         self._connection.close()
+
+    def _is_bigint(self, query: str) -> bool:
+        return str(self._connection.sql(query).types[0]) == "BIGINT"
 
     def _files(self, delivery: Delivery) -> list[InputFile]:
         return [

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lake_platform.declarations.columns import DataType
 from lake_platform.declarations.source import Source
-from lake_platform.declarations.table import Table
+from lake_platform.declarations.table import Computation, Table
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
-from lake_platform.settings import Settings
 from lake_platform.sqltext import identifier, identifiers
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Session(ABC):
     def attach_source(
         self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
     ) -> int:
-        """Names the typed rows of bronze files, as `Landing.query` has them; returns how many."""
+        """Names the typed rows of bronze files, as `Landing.typed` has them; returns how many."""
 
     @abstractmethod
     def attach_loads(self, table: Table, loads: Iterable[Load]) -> None: ...
@@ -50,16 +50,25 @@ class Session(ABC):
         """Replaces a folder of the lake with the rows, as Parquet, and names what was written."""
 
     @abstractmethod
+    def write_rejects(self, name: str, reasons: str, folder: str) -> None:
+        """Like `write`, for the source rows that `reasons` lists, with their original values."""
+
+    @abstractmethod
     def columns(self, query: str) -> Sequence[str]: ...
 
     @abstractmethod
     def rows(self, query: str) -> list[tuple[Any, ...]]: ...
 
     @abstractmethod
-    def batches(self, query: str) -> pa.RecordBatchReader: ...
+    def compute(self, name: str, computation: Computation) -> None:
+        """Names what a Python function makes of the attached tables."""
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def stored_type(self, type_: DataType) -> str:
+        """What to cast a column to, so that it is written as this type."""
+        return type_.sql
 
     def repeated(self, name: str, key: Sequence[str]) -> list[tuple[Any, ...]]:
         """A few values of the key that more than one row has."""
@@ -68,9 +77,3 @@ class Session(ABC):
             f"select {columns} from {identifier(name)} "
             f"group by {columns} having count(*) > 1 limit 3"
         )
-
-
-def open_session(settings: Settings, store: Store, scratch: Path, cores: int) -> Session:
-    from lake_platform.engines.duckdb_session import DuckDbSession
-
-    return DuckDbSession(store, scratch, cores, cores * settings.memory_per_core_mb)

@@ -10,6 +10,8 @@ from lake_platform.declarations.columns import Column
 from lake_platform.errors import BadInputError
 from lake_platform.readers.reading import Reading
 
+_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+
 
 @lru_cache(maxsize=2**14)
 def simplified(heading: str) -> str:
@@ -24,17 +26,21 @@ def spellings(column: Column) -> Sequence[str]:
 def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, list[str]]:
     """The headings that stand for each column, in the order of its aliases.
 
-    A heading that is exactly one column's name or alias is never taken for another's.
+    A heading that is exactly one column's name or alias is never taken for another's, and a
+    pattern takes only what no column names.
     """
-    listed = [heading for heading in headings if heading.strip()]
+    listed = [heading for heading in headings if heading.strip() and not _INDEX.fullmatch(heading)]
     owners = {spelling: column for column in columns for spelling in spellings(column)}
+    named = {simplified(spelling) for spelling in owners}
     found = {}
     for column in columns:
         own = {
             place: heading
             for pattern in map(simplified, spellings(column))
             for place, heading in enumerate(listed)
-            if fnmatchcase(simplified(heading), pattern) and owners.get(heading, column) is column
+            if fnmatchcase(simplified(heading), pattern)
+            and owners.get(heading, column) is column
+            and not ("*" in pattern and simplified(heading) in named)
         }
         if own:
             found[column.name] = list(own.values())

@@ -38,7 +38,7 @@ def read_json(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatc
                 return
             require_columns(name, sorted(dotted(seen)), reading, documents=True)
             query = _extraction(documents, paths_to_read(seen, reading))
-            batches = cursor.execute(query).to_arrow_reader(BATCH_ROWS)
+            batches = cursor.sql(query).to_arrow_reader(BATCH_ROWS)
             yield from _with_broken_lines(name, path, layout, batches, reading)
     except duckdb.InvalidInputException as error:
         if "maximum_object_size" in str(error):

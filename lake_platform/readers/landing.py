@@ -1,7 +1,7 @@
 """Turns a partition's files into one typed relation in DuckDB.
 
-Typed Parquet is scanned where it lies. Anything else is converted once, into scratch Parquet
-that keeps each original value beside the typed one.
+Typed Parquet is scanned where it lies, and any other format is first saved as scratch Parquet.
+Text is converted once on the way, and each original value is kept beside the typed one.
 """
 
 import uuid
@@ -11,8 +11,9 @@ from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from lake_platform.duck import read_parquet
+from lake_platform.duck import read_parquet, write_parquet
 from lake_platform.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.formats import open_file
@@ -26,7 +27,7 @@ from lake_platform.readers.values import (
     register_fold,
     typed_select,
 )
-from lake_platform.sqltext import identifier, identifiers, literal, literals
+from lake_platform.sqltext import identifier, identifiers, literals
 
 ROWS_PER_FILE = 2**40
 """`row_id` is a file's number times this, plus `source_row`: it orders rows by arrival."""
@@ -35,8 +36,21 @@ ROWS_PER_FILE = 2**40
 @dataclass(frozen=True)
 class Landing:
     query: str
-    """Gives row_id, source_file, source_row, the declared columns, unreadable and record."""
+    """Gives the columns of `typed`, and the original values."""
+    names: Sequence[str]
     rows: int
+
+    @property
+    def typed(self) -> str:
+        columns = identifiers(["row_id", "source_file", SOURCE_ROW, *self.names, "unreadable"])
+        return f"select {columns} from ({self.query})"
+
+    def rejects(self, reasons: str) -> str:
+        """The rows that a relation of row_id and reason lists, as `rejected.*` shows them."""
+        return (
+            f"select reasons.reason, source_file, source_row, {record_sql(self.names)} as record "
+            f"from ({self.query}) join {reasons} as reasons using (row_id)"
+        )
 
 
 def land(files: Sequence[InputFile], reading: Reading) -> Landing:
@@ -87,13 +101,14 @@ class _Lander:
         typed += [self._from_parquet(list(alike)) for _, alike in groupby(parquet, self._shape)]
         self._refuse_empty({number for number, _ in parquet})
         files = literals(file.name for file in self._files)
+        file = f"[{files}][row_id // {ROWS_PER_FILE} + 1]" if self._files[1:] else files
         selects = (
-            f"select row_id, [{files}][row_id // {ROWS_PER_FILE} + 1] as source_file, "
+            f"select row_id, {file} as source_file, "
             f"row_id % {ROWS_PER_FILE} as source_row, {identifiers(self._names)}, unreadable, "
-            f"{record_sql(self._names)} as record from {relation}"
+            f"{identifier(BROKEN)}, {', '.join(map(original, self._names))} from {relation}"
             for relation in typed
         )
-        return Landing(" union all ".join(selects), sum(self._rows))
+        return Landing(" union all ".join(selects), self._names, sum(self._rows))
 
     @staticmethod
     def _shape(numbered: tuple[int, ParquetPart]) -> object:
@@ -118,11 +133,13 @@ class _Lander:
             )
 
     def _from_batches(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> str:
+        types = self._connection.from_arrow(_Stream(schema, [])).types[2:]
+        stored = dict(zip(self._names, map(str, types), strict=True))
+        if all(is_native(column, stored[column.name]) for column in self._source.columns):
+            return f"({typed_select(self._save_as_is(schema, batches), self._source, stored)})"
         stream = _Stream(schema, batches)
         self._connection.register("incoming", stream)
-        types = self._connection.table("incoming").types[2:]
         try:
-            stored = dict(zip(self._names, map(str, types), strict=True))
             landed = self._save(typed_select("incoming", self._source, stored))
         finally:
             self._connection.unregister("incoming")
@@ -181,9 +198,17 @@ class _Lander:
             selects.append(f"from {self._save(typed_select(rows, self._source, stored, spelling))}")
         return f"({' union all '.join(selects)})"
 
+    def _save_as_is(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> str:
+        file = self._reading.scratch / f"{uuid.uuid4().hex}.parquet"
+        texts = [field.name for field in schema if not pa.types.is_primitive(field.type)]
+        with pq.ParquetWriter(
+            file, schema, compression="none", use_dictionary=texts, write_statistics=False
+        ) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+        return read_parquet([file])
+
     def _save(self, query: str) -> str:
         file = self._reading.scratch / f"{uuid.uuid4().hex}.parquet"
-        self._connection.execute(
-            f"copy ({query}) to {literal(file)} (format parquet, write_bloom_filter false)"
-        )
+        write_parquet(self._connection, query, file)
         return read_parquet([file])

@@ -14,6 +14,7 @@ from lake_platform.readers.reading import BROKEN
 from lake_platform.sqltext import identifier, literal, literals
 
 _MISSING_VALUE = ("", "nan", "none", "null", "na")
+_PLAUSIBLE_TIME = "between timestamp '1000-01-01' and timestamp '9999-12-31 23:59:59'"
 _NUMBER_TYPES = ("DOUBLE", "FLOAT", "DECIMAL")
 _SPACES = "'[\\s\u00a0\u202f]'"
 
@@ -46,13 +47,17 @@ def typed_select(
         if column.fold:
             value = f"fold(cast({value} as varchar))"
         values.append(f"cast({value} as {column.type.sql}) as {name}")
-        if not column.nullable:
+        if kind and kind != "VARCHAR" and column.type.is_time:
+            faults.append(f"{name} not {_PLAUSIBLE_TIME}")
+        if kind == "DOUBLE" and column.type.kind == "decimal":
+            faults.append(_does_not_fit(column))
+        elif not column.nullable:
             faults.append(f"{name} is null")
         elif kind and column.type.kind != "text":
             missing = _is_missing(original(column.name), kind, source.missing_text)
             faults.append(f"case when {name} is null then not {missing} else false end")
     return (
-        f"select *, {' or '.join(faults)} as unreadable "
+        f"select *, ({' or '.join(faults)}) is true as unreadable "
         f"from (select *, {', '.join(values)} from {relation})"
     )
 
@@ -74,6 +79,14 @@ def register_fold(connection: DuckDBPyConnection) -> None:
     connection.create_function(
         "fold", fold, ["varchar"], "varchar", type="arrow", null_handling="special"
     )  # type: ignore[call-overload]
+
+
+def _does_not_fit(column: Column) -> str:
+    """As plain comparisons, which Parquet's statistics settle without a scan."""
+    raw, digits = original(column.name), column.type.to_arrow()
+    bound = 10.0 ** (digits.precision - digits.scale) - 10.0**-digits.scale / 2
+    outside = f"{raw} <= {-bound!r}::double or ({raw} >= {bound!r}::double and not isnan({raw}))"
+    return outside if column.nullable else f"{outside} or {raw} is null or isnan({raw})"
 
 
 def _is_missing(raw: str, stored: str, missing_text: Sequence[str]) -> str:
@@ -140,5 +153,6 @@ def _time(raw: str, stored: str, spelling: Spelling | None) -> str:
     if spelling and spelling.date_formats:
         readings.append(f"try_strptime(trim({raw}), [{literals(spelling.date_formats)}])")
     # 01/02/03 would pass as a day in the year 1.
-    plausible = "between timestamp '1000-01-01' and timestamp '9999-12-31 23:59:59'"
-    return f"coalesce({', '.join(f'case when {r} {plausible} then {r} end' for r in readings)})"
+    return (
+        f"coalesce({', '.join(f'case when {r} {_PLAUSIBLE_TIME} then {r} end' for r in readings)})"
+    )

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from lake_platform.declarations.columns import arrow_schema
+from lake_platform.declarations.columns import arrow_schema, one_of
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.deployment import Deployment
-from lake_platform.engines.session import Session, open_session
+from lake_platform.engines.choice import open_session
+from lake_platform.engines.session import Session
 from lake_platform.errors import BadInputError, LakeError
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import DataFile, Load, StagedLoad, Verdict
@@ -210,7 +211,7 @@ class _Staging:
         session, computation = self._session, self._table.computation
         session.materialize(REJECTS, _NO_REJECTS)
         if computation:
-            session.attach_arrow("result", computation.function(session.batches))
+            session.compute("result", computation)
         elif self._recipe.sql:
             for step in self._recipe.sql.steps("result", self._recipe.parameters(self._partition)):
                 (session.materialize if step.materialized else session.view)(step.name, step.query)
@@ -218,10 +219,12 @@ class _Staging:
     def _write_data(self) -> tuple[list[DataFile], pa.Schema, Counter[str]]:
         """Columns that the SQL lacks or adds are left for the schema audit to report."""
         given = self._session.columns("select * from result")
-        types = {column.name: column.type.sql for column in self._table.columns}
+        types = {column.name: column.type for column in self._table.columns}
+        values = self._table.partition_values(self._partition).items()
+        types |= {name: one_of(value) for name, value in values if isinstance(value, str)}
         casts = [
-            f"cast({identifier(name)} as {sql}) as {identifier(name)}"
-            for name, sql in types.items()
+            f"cast({identifier(name)} as {self._session.stored_type(type_)}) as {identifier(name)}"
+            for name, type_ in types.items()
             if name in given
         ]
         extras = [identifier(name) for name in given if name not in types]
@@ -246,12 +249,7 @@ class _Staging:
         )
         if not session.rows(f"select 1 from {reasons} as reasons limit 1"):
             return {}
-        session.write(
-            WRITTEN_REJECTS,
-            "select reason, source_file, source_row, record "
-            f"from source_rows join {reasons} as reasons using (row_id)",
-            self._rejects_folder,
-        )
+        session.write_rejects(WRITTEN_REJECTS, reasons, self._rejects_folder)
         return dict(
             session.rows(
                 f"select reason, count(*) as n from {WRITTEN_REJECTS} group by 1 order by 2 desc, 1"

@@ -1,17 +1,43 @@
-with reversals as materialized (
-    select distinct pickup_at, dropoff_at, pickup_location_id, dropoff_location_id, true as found
+-- trip_id is arithmetic, because an engine's own hash changes between versions. Its first 47
+-- bits are the route: the second of pickup, then a hash of the duration and the zones.
+with routed as (
+    select
+        *,
+        (epoch_us(dropoff_at) - epoch_us(pickup_at)) // 1000000 as on_the_clock,
+        (epoch_us(pickup_at) // 1000000 & 8388607) * 16777216 + abs(
+            (epoch_us(dropoff_at) - epoch_us(pickup_at)) // 1000000 * 6700417
+            + cast(pickup_location_id as bigint) * 9999991
+            + cast(dropoff_location_id as bigint) * 3010349
+        ) % 16777213 as route
     from raw_taxi_trips
-    where total_amount < 0
 ),
 
-faults as materialized (
-    select row_id, reason
+hashed as (
+    select
+        *,
+        route * 65536 + abs(
+            cast(coalesce(passenger_count, -1) as bigint) * 40009
+            + cast(trip_distance * 100 as bigint) * 25013
+            + cast(total_amount * 100 as bigint) * 10007
+            + if($service = 'yellow', 0, 32771)
+        ) % 65521 as trip_hash
+    from routed
+),
+
+-- Reversed trips, duplicates and hash collisions all share their route with another row.
+shared_routes as materialized (
+    select route from routed where route is not null group by route having count(*) > 1
+),
+
+-- The few rows that any rule might reject, each with the first rule that it breaks by itself.
+suspects as materialized (
+    select *
     from (
         select
-            row_id,
+            row_id, route, trip_hash, pickup_at, dropoff_at, pickup_location_id,
+            dropoff_location_id, passenger_count, trip_distance, total_amount,
             case
                 when total_amount < 0 then 'reversal'
-                when reversals.found then 'reversed'
                 when vendor_id is null then 'missing_vendor'
                 when coalesce(trip_distance, 0) <= 0 then 'zero_distance'
                 when pickup_location_id not in (select location_id from clean_taxi_zones)
@@ -20,49 +46,25 @@ faults as materialized (
                 when pickup_at < cast($source_month || '-01' as date) - interval 1 month
                     or pickup_at >= cast($source_month || '-01' as date) + interval 2 month
                     then 'stray_date'
-            end as reason
-        from raw_taxi_trips
-        left join reversals using (pickup_at, dropoff_at, pickup_location_id, dropoff_location_id)
+            end as own_fault
+        from hashed
     ) as judged
-    where reason is not null
+    where own_fault is not null or route in (select route from shared_routes)
 ),
 
--- Each term stays under 2^31 and each factor under 2^28, so no engine overflows.
-terms as (
+faults as materialized (
     select
         *,
-        epoch_us(pickup_at) // 1000000 % 2147483647 as started,
-        (epoch_us(dropoff_at) - epoch_us(pickup_at)) // 1000000 as on_the_clock,
-        cast(pickup_location_id as bigint) as origin,
-        cast(dropoff_location_id as bigint) as destination,
-        cast(coalesce(passenger_count, -1) as bigint) as riders,
-        cast(trip_distance * 100 as bigint) % 2147483647 as hundredths,
-        cast(total_amount * 100 as bigint) % 2147483647 as cents
-    from raw_taxi_trips
+        case
+            when total_amount >= 0 and min(total_amount) over (
+                partition by pickup_at, dropoff_at, pickup_location_id, dropoff_location_id
+            ) < 0 then 'reversed'
+            else own_fault
+        end as reason
+    from suspects
 ),
 
--- A polynomial hash under two primes, because an engine's own hash changes between versions.
-hashed as (
-    select
-        *,
-        abs(
-            started * 179424691 + on_the_clock % 2147483647 * 256203221 + origin * 122949829
-            + destination * 236887699 + riders * 141650963 + hundredths * 198491329
-            + cents * 217645199 + if($service = 'yellow', 104395303, 160481219)
-        ) % 2147483647 * 2147483648
-        + abs(
-            started * 251763343 + on_the_clock % 2147483647 * 113650657 + origin * 207388633
-            + destination * 134217757 + riders * 243799837 + hundredths * 167772161
-            + cents * 189812531 + if($service = 'yellow', 227265887, 150994951)
-        ) % 2147483629 as trip_hash
-    from terms
-),
-
-repeated_hashes as materialized (
-    select trip_hash from hashed group by trip_hash having count(*) > 1
-),
-
--- Rows that share a hash are duplicates, or else different trips that the variant tells apart.
+-- Sound rows that share a hash are duplicates, or different trips that the variant tells apart.
 lookalikes as materialized (
     select
         row_id,
@@ -78,13 +80,12 @@ lookalikes as materialized (
                 pickup_at, dropoff_at, pickup_location_id, dropoff_location_id,
                 passenger_count, trip_distance, total_amount
         ) - 1 as variant
-    from hashed
-    semi join repeated_hashes using (trip_hash)
-    anti join faults using (row_id)
+    from faults
+    where reason is null
 ),
 
 rejects as (
-    select row_id, reason from faults
+    select row_id, reason from faults where reason is not null
     union all
     select row_id, 'duplicate' as reason from lookalikes where occurrence > 1
 ),
@@ -110,7 +111,7 @@ trips as (
     select
         hashed.*,
         -- A variant moves the id out of the range of hashes, where no other trip has it.
-        if(variant is null, trip_hash, -trip_hash - variant * 1000003) as trip_id,
+        if(variant is null, trip_hash, -(trip_hash // 2) - variant * 1000003) as trip_id,
         on_the_clock + case
             when pickup_at < forward_to and dropoff_at >= forward_to then -3600
             when pickup_at < back_to and dropoff_at >= back_from then 3600

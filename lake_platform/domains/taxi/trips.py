@@ -20,6 +20,7 @@ from lake_platform import (
     decimal,
     text,
 )
+from lake_platform.declarations.columns import one_of
 from lake_platform.declarations.partitions import Partitioning, group_of, period_of
 from lake_platform.domains.taxi.weather import daily_weather
 from lake_platform.domains.taxi.zones import lookup_url
@@ -84,7 +85,7 @@ def _money(name: str, description: str) -> Column:
     return Column(name, _AMOUNT, description, unit="US dollars", nullable=True)
 
 
-SERVICE = Column("service", text(8), "yellow or green.")
+SERVICE = Column("service", one_of(*MONTHS.groups), "The kind of taxi.")
 SOURCE_MONTH = Column(
     "source_month", text(7), "The month of the file, as 2020-04. A few trips lie just outside it."
 )
@@ -102,8 +103,21 @@ DROPOFF_ZONE = Column(
 )
 PAYMENT_TYPE = Column(
     "payment_type",
-    text(16),
-    "Credit card, Cash, Flex fare, No charge, Dispute, Voided trip or Unknown.",
+    one_of("Credit card", "Cash", "Flex fare", "No charge", "Dispute", "Voided trip", "Unknown"),
+    "How the trip was paid.",
+)
+RATE_CODE = Column(
+    "rate_code",
+    one_of(
+        "Standard rate",
+        "JFK",
+        "Newark",
+        "Nassau or Westchester",
+        "Negotiated fare",
+        "Group ride",
+        "Unknown",
+    ),
+    "The tariff.",
 )
 TOTAL = replace(
     _money("total_amount", "What the passenger paid, without cash tips."), nullable=False
@@ -173,7 +187,7 @@ clean_taxi_trips = Table(
         DISTANCE,
         PICKUP_ZONE,
         DROPOFF_ZONE,
-        Column("rate_code", text(24), "The tariff, such as Standard rate or JFK."),
+        RATE_CODE,
         PAYMENT_TYPE,
         *_CHARGES,
         *_LATER_CHARGES,

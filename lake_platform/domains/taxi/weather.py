@@ -119,4 +119,5 @@ daily_weather = Table(
     ],
     key=["date"],
     serve=Warehouse("weather", small=True, sort_by=["date"]),
+    max_age_days=45,
 )

@@ -1,0 +1,22 @@
+select
+    regexp_extract(filename, '(\d{4}-\d\d)[.]parquet', 1) as source_month,
+    file_index::bigint * 4294967296 + file_row_number as row_id,
+    VendorID as vendor_id,
+    tpep_pickup_datetime as pickup_at,
+    tpep_dropoff_datetime as dropoff_at,
+    passenger_count::int as passenger_count,
+    trip_distance::decimal(12, 2) as trip_distance,
+    PULocationID as pickup_location_id,
+    DOLocationID as dropoff_location_id,
+    RatecodeID::int as rate_code,
+    payment_type,
+    fare_amount::decimal(12, 2) as fare_amount,
+    extra::decimal(12, 2) as extra,
+    mta_tax::decimal(12, 2) as mta_tax,
+    tip_amount::decimal(12, 2) as tip_amount,
+    tolls_amount::decimal(12, 2) as tolls_amount,
+    improvement_surcharge::decimal(12, 2) as improvement_surcharge,
+    congestion_surcharge::decimal(12, 2) as congestion_surcharge,
+    airport_fee::decimal(12, 2) as airport_fee,
+    total_amount::decimal(12, 2) as total_amount
+from read_parquet('{{ env_var("TRIPS") }}')
