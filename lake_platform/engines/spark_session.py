@@ -1,0 +1,179 @@
+"""Spark, local or on a cluster. The SQL is the same, translated by sqlglot.
+
+Executors read and write the lake themselves. Only counts and audit findings reach the driver.
+"""
+
+import os
+import re
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import sqlglot
+from pyspark.sql import DataFrame
+from pyspark.sql import SparkSession as Spark
+from sqlglot import exp
+
+from lake_platform.declarations.columns import BIGINT, BOOLEAN, TEXT, Column
+from lake_platform.declarations.source import Source
+from lake_platform.declarations.table import Computation, Table
+from lake_platform.engines.session import Session
+from lake_platform.engines.spark_tasks import Tasks
+from lake_platform.errors import LakeError, TransientError
+from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.ids import new_id
+from lake_platform.lake.load import Load
+from lake_platform.lake.store import Store
+from lake_platform.lake.views import REJECT_COLUMNS
+from lake_platform.settings import Settings
+
+T = TypeVar("T")
+_BYTES_A_TASK = 32 * 2**20
+_STARTING = threading.Lock()
+_ROW_COLUMNS = [
+    Column("row_id", BIGINT),
+    Column("source_file", TEXT),
+    Column("source_row", BIGINT),
+    Column("unreadable", BOOLEAN),
+]
+_SEMANTICS = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.timestampType": "TIMESTAMP_NTZ",
+    "spark.sql.ansi.enabled": "true",
+}
+
+
+class SparkSession(Session):
+    def __init__(self, settings: Settings, store: Store, scratch: Path) -> None:
+        super().__init__(store, scratch)
+        self._spark = _start(settings).newSession()
+        for name, value in _SEMANTICS.items():
+            self._spark.conf.set(name, value)
+        self._folder = f"_scratch/{new_id()}"
+        self._tasks = Tasks(store, self._folder, settings.memory_per_core_mb)
+        self._attached: dict[Table, list[Load]] = {}
+
+    def attach_source(
+        self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
+    ) -> int:
+        """Only Parquet can be entered in the middle; any other file is one task's."""
+        size = sum(file.size for file in delivery.files)
+        divisible = all(file.name.lower().endswith(".parquet") for file in delivery.files)
+        self._source, self._slices = source, size // _BYTES_A_TASK + 1 if divisible else 1
+        land = partial(self._tasks.land, source, delivery, companions, self._slices)
+        rows, *_ = self._on_executors(land, self._slices)
+        self._name(name, self._read([f"{self._folder}/landed"], [*_ROW_COLUMNS, *source.columns]))
+        return rows
+
+    def attach_loads(self, table: Table, loads: Iterable[Load]) -> None:
+        self._attached[table] = listed = list(loads)
+        paths = [file.path for load in listed for file in load.files]
+        self._name(table.name, self._read(paths, table.columns))
+
+    def attach_arrow(self, name: str, rows: pa.Table) -> None:
+        self._name(name, self._spark.createDataFrame(rows))
+
+    def compute(self, name: str, computation: Computation) -> None:
+        [rows] = self._on_executors(partial(self._tasks.compute, computation, self._attached), 1)
+        self.attach_arrow(name, rows)
+
+    def view(self, name: str, query: str) -> None:
+        self._name(name, self._frame(query))
+
+    def materialize(self, name: str, query: str) -> None:
+        """As files, which outlive a worker."""
+        self.write(name, query, f"{self._folder}/{uuid.uuid4().hex}")
+
+    def write(self, name: str, query: str, folder: str) -> None:
+        frame, uri = self._frame(query), _hadoop_uri(self.store.uri(folder))
+        frame.write.parquet(uri, mode="overwrite")
+        self._name(name, self._spark.read.schema(frame.schema).parquet(_exact(uri)))
+
+    def write_rejects(self, name: str, reasons: str, folder: str) -> None:
+        listed = f"{self._folder}/{uuid.uuid4().hex}"
+        self.write(name, f"select * from {reasons} as reasons", listed)
+        files = [
+            entry.path for entry in self.store.files(listed) if entry.path.endswith(".parquet")
+        ]
+        self._on_executors(
+            partial(self._tasks.write_rejects, self._source, files, folder), self._slices
+        )
+        self._name(name, self._read([folder], REJECT_COLUMNS))
+
+    def columns(self, query: str) -> Sequence[str]:
+        return self._frame(query).columns
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self._frame(query).collect()]
+
+    def close(self) -> None:
+        self.store.delete(self._folder)
+
+    def _frame(self, query: str) -> DataFrame:
+        return self._spark.sql(to_spark(query))
+
+    def _name(self, name: str, frame: DataFrame) -> None:
+        frame.createOrReplaceTempView(f"`{name}`")
+
+    def _read(self, paths: Sequence[str], columns: Sequence[Column]) -> DataFrame:
+        kinds = (exp.DataType.build(column.type.sql, "duckdb").sql("spark") for column in columns)
+        schema = ", ".join(f"`{c.name}` {kind}" for c, kind in zip(columns, kinds, strict=True))
+        if not paths:
+            return self._spark.createDataFrame([], schema)
+        uris = (_exact(_hadoop_uri(self.store.uri(path))) for path in paths)
+        return self._spark.read.schema(schema).option("recursiveFileLookup", True).parquet(*uris)
+
+    def _on_executors(self, task: Callable[[int], T], count: int) -> list[T]:
+        """Bad input comes back as a value, or Spark would retry it and bury the message."""
+
+        def attempt(number: int) -> T | LakeError:
+            try:
+                return task(number)
+            except TransientError:
+                raise
+            except LakeError as error:
+                return error
+
+        results = []
+        for result in (
+            self._spark.sparkContext.parallelize(range(count), count).map(attempt).collect()
+        ):
+            if isinstance(result, LakeError):
+                raise result
+            results.append(result)
+        return results
+
+
+def to_spark(query: str) -> str:
+    tree = sqlglot.parse_one(query, dialect="duckdb")
+    # unix_micros takes an instant, and the session's zone is UTC.
+    for call in list(tree.find_all(exp.UnixMicros)):
+        call.set("this", exp.cast(call.this, "timestampltz"))
+    return tree.sql("spark", copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+def _start(settings: Settings) -> Spark:
+    """Whatever else Spark needs comes from its own spark-defaults.conf."""
+    builder = Spark.builder.appName("lake_platform").master(settings.spark_master)
+    options = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if settings.spark_master.startswith("local"):
+        # Spark would otherwise listen on the network.
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        options |= {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "8"}
+    with _STARTING:
+        return builder.config(map=options).getOrCreate()  # type: ignore[arg-type]
+
+
+def _hadoop_uri(uri: str) -> str:
+    return f"s3a{uri.removeprefix('s3')}" if uri.startswith("s3://") else f"file://{uri}"
+
+
+def _exact(uri: str) -> str:
+    """Hadoop reads every path as a pattern."""
+    return re.sub(r"([*?\[\]{}\\])", r"\\\1", uri)

@@ -1,0 +1,75 @@
+"""What Spark's executors do in Python: the work that is not a SQL file's.
+
+They use the same readers as the default engine, so a value means the same on both.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from lake_platform.declarations.source import Source
+from lake_platform.declarations.table import Computation, Table
+from lake_platform.duck import read_parquet
+from lake_platform.engines.duckdb_session import DuckDbSession
+from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.load import Load
+from lake_platform.lake.store import Store
+from lake_platform.readers.landing import Landing
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """A task that is run again, after its worker died, writes the same file again."""
+
+    store: Store
+    folder: str
+    memory_mb: int
+
+    def land(
+        self,
+        source: Source,
+        delivery: Delivery,
+        companions: Mapping[str, Delivery],
+        slices: int,
+        number: int,
+    ) -> int:
+        with self._session() as session:
+            landing = session.land(source, delivery, companions)
+            size = landing.rows // slices + 1
+            end = f"and source_row < {(number + 1) * size}" if number + 1 < slices else ""
+            rows = f"from ({landing.query}) where source_row >= {number * size} {end}"
+            session.save(rows, self._landed(number))
+            return landing.rows
+
+    def write_rejects(
+        self, source: Source, reasons: Sequence[str], folder: str, number: int
+    ) -> None:
+        with self._session() as session:
+            landed, *listed = (
+                self.store.local(p, session.scratch) for p in (self._landed(number), *reasons)
+            )
+            landing = Landing(f"from {read_parquet([landed])}", [c.name for c in source.columns], 0)
+            session.save(landing.rejects(read_parquet(listed)), f"{folder}/part-{number}.parquet")
+
+    def compute(
+        self, computation: Computation, inputs: Mapping[Table, Sequence[Load]], _: int
+    ) -> pa.Table:
+        with self._session() as session:
+            for table, loads in inputs.items():
+                session.attach_loads(table, loads)
+            return computation.function(session.batches)
+
+    def _landed(self, number: int) -> str:
+        return f"{self.folder}/landed/part-{number}.parquet"
+
+    @contextmanager
+    def _session(self) -> Iterator[DuckDbSession]:
+        with (
+            TemporaryDirectory() as scratch,
+            closing(DuckDbSession(self.store, Path(scratch), 1, 2 * self.memory_mb)) as session,
+        ):
+            yield session
