@@ -11,7 +11,7 @@ import click
 
 from lake_platform.cli.context import open_deployment, say
 from lake_platform.cli.output import table_text
-from lake_platform.errors import UsageError
+from lake_platform.errors import LakeError, UsageError
 
 if TYPE_CHECKING:
     from lake_platform.deployment import Deployment
@@ -43,9 +43,14 @@ def run(
 
     if engine:
         os.environ["LAKE_ENGINE"] = engine
-    request = Request(names, first, last, force, allow_shrink, adopt)
+    selection = [name for name in names if name != "dashboard"]
+    request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
-    report(deployment, refresh(deployment, request))
+    outcome = refresh(deployment, request)
+    report(
+        deployment,
+        _with_dashboard(deployment, outcome) if not names or "dashboard" in names else outcome,
+    )
 
 
 @click.command()
@@ -61,9 +66,10 @@ def demo() -> None:
     for domain in deployment.catalog.domains.values():
         if domain.sample:
             write_sample(domain, Path(deployment.settings.inbox_location), _DEMO_ROWS, seed=1)
-    report(deployment, refresh(deployment, Request(allow_shrink=True)))
+    report(deployment, _with_dashboard(deployment, refresh(deployment, Request(allow_shrink=True))))
     say(
         "\nAll of this is generated data. Next:\n"
+        "  lake --demo dashboard    charts, health and the catalog\n"
         "  lake --demo ui           Dagster: lineage, checks and runs\n"
         "  lake --demo ask          the business questions\n"
         '  lake --demo query "select * from ledger"'
@@ -93,6 +99,22 @@ def sample(domain: str, rows: int, into: Path, seed: int) -> None:
     say("These files are generated, not real data.")
 
 
+def _with_dashboard(deployment: Deployment, outcome: Outcome) -> Outcome:
+    """After failures too, which the site is there to show."""
+    from lake_platform.dashboard.staleness import is_stale
+
+    if deployment.lake.id and is_stale(deployment):
+        from lake_platform.dashboard.asset import materialize_dashboard
+
+        try:
+            materialize_dashboard(deployment)
+        except LakeError:
+            if not (failure := deployment.journal.outcomes.get(("dashboard", ""))):
+                raise
+            outcome.failures.append(failure)
+    return outcome
+
+
 def report(deployment: Deployment, outcome: Outcome) -> None:
     """What was published, then warnings, then failures, which set the exit status."""
     rows, warnings = [], []
@@ -116,7 +138,7 @@ def report(deployment: Deployment, outcome: Outcome) -> None:
     if rows:
         click.echo(table_text(["table", "kept", "rejected", "reasons"], rows))
     if served := sorted({s.asset for s in outcome.done if s.asset in deployment.catalog.served}):
-        say(f"Served: {', '.join(served)}")
+        say(f"Served {len(served)} table{'s' * (len(served) > 1)}. `lake status` lists them all.")
     elif not rows and not outcome.failures:
         say("Nothing new to publish.")
     for warning in warnings:

@@ -7,7 +7,15 @@ from typing import Any
 
 import click
 
-from lake_platform.cli import building, infrastructure, pages, reading
+from lake_platform.cli import (
+    building,
+    dashboard,
+    infrastructure,
+    pages,
+    reading,
+    scaffolding,
+    upkeep,
+)
 from lake_platform.cli.context import say
 from lake_platform.errors import LakeError, UsageError
 
@@ -36,7 +44,15 @@ class _Progress(logging.Handler):
 @click.group(
     "lake",
     cls=_Lake,
-    commands=[*building.COMMANDS, *reading.COMMANDS, *pages.COMMANDS, *infrastructure.COMMANDS],
+    commands=[
+        *building.COMMANDS,
+        *reading.COMMANDS,
+        *upkeep.COMMANDS,
+        *pages.COMMANDS,
+        *dashboard.COMMANDS,
+        *scaffolding.COMMANDS,
+        *infrastructure.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--demo", is_flag=True, help="Work on the lake that `lake demo` built.")

@@ -25,8 +25,14 @@ def load_catalog(settings: Settings) -> Catalog:
         raise UsageError(
             f"LAKE_DOMAINS names {', '.join(sorted(unknown))}. There are: {', '.join(known)}."
         )
-    domains = [_load_built_in(name) for name in BUILT_IN if name in names]
-    return Catalog(domains + [_load_own(file) for name, file in own.items() if name in names])
+    if clashes := set(own) & set(BUILT_IN):
+        raise UsageError(f"{own[clashes.pop()].parent} has a built-in domain's name. Rename it.")
+    domains: dict[str, Domain] = {}
+    for name in (wanted := list(names)):
+        if name not in domains:
+            domains[name] = _load_own(own[name]) if name in own else _load_built_in(name)
+            wanted.extend(domains[name].needs)
+    return Catalog([domains[name] for name in known if name in domains])
 
 
 def _load_built_in(name: str) -> Domain:

@@ -10,7 +10,7 @@ Nothing here is ever rewritten, so runs at the same time need no lock.
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -98,7 +98,9 @@ class Bronze:
     def history(self, partition: str | None = None) -> list[Delivery]:
         """The deliveries that did not fail, newest first."""
         forgotten = self._forgotten()
-        return [self._read(path, forgotten) for path in self._good_paths(partition)]
+        paths = self._good_paths(partition)
+        self._fetch(paths)
+        return [self._read(path, forgotten) for path in paths]
 
     def current(self, partition: str | None = None) -> dict[str, Delivery]:
         """The newest good delivery of each partition, or of one.
@@ -108,7 +110,9 @@ class Bronze:
         forgotten = self._forgotten()
         found: dict[str, Delivery] = {}
         withdrawn: dict[str, list[BronzeFile]] = {}
-        for path in self._good_paths(partition):
+        paths = self._good_paths(partition)
+        self._fetch({path.rpartition("/")[0]: path for path in reversed(paths)}.values())
+        for path in paths:
             folder = path.rpartition("/")[0]
             if folder not in found or not found[folder].files:
                 delivery = self._read(path, forgotten)
@@ -127,11 +131,15 @@ class Bronze:
     def _forgotten(self) -> set[str]:
         return {PurePosixPath(e.path).name for e in self._store.files(f"{self._root}/forgotten")}
 
-    def _read(self, path: str, forgotten: set[str]) -> Delivery:
-        if path not in self._deliveries:
-            content = json.loads(self._store.read(path) or b"")
+    def _fetch(self, paths: Iterable[str]) -> None:
+        unread = [path for path in paths if path not in self._deliveries]
+        for path, record in zip(unread, self._store.read_records(unread), strict=True):
+            content = json.loads(record or b"")
             files = [BronzeFile(**file) for file in content["files"]]
             self._deliveries[path] = Delivery(PurePosixPath(path).stem, content["partition"], files)
+
+    def _read(self, path: str, forgotten: set[str]) -> Delivery:
+        self._fetch([path])
         delivery = self._deliveries[path]
         return replace(
             delivery,

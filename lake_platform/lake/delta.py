@@ -4,7 +4,7 @@ import json
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from deltalake import CommitProperties, DeltaTable, Schema
@@ -45,25 +45,27 @@ class LakeTable:
             else:
                 self._delta = self._open()
             uris = self._delta.file_uris() if self._delta else []
-        loads = [self.load(load_id) for load_id in {uri.split("/")[-2] for uri in uris}]
+        loads = self._read_loads({uri.split("/")[-2] for uri in uris})
         return {load.partition: load for load in sorted(loads, key=lambda load: load.partition)}
 
-    def load(self, load_id: str) -> Load:
-        if load_id not in self._loads:
-            path = f"{self.record_folder(load_id)}/load.json"
-            content = self.store.read(path)
+    def _read_loads(self, ids: Collection[str]) -> list[Load]:
+        paths = {i: f"{self.record_folder(i)}/load.json" for i in ids if i not in self._loads}
+        contents = self.store.read_records(list(paths.values()))
+        for (load_id, path), content in zip(paths.items(), contents, strict=True):
             if content is None:
                 raise LakeError(
                     f"{self.store.uri(path)} is missing: something else has changed the table. "
                     f"Delete {self.store.uri(self.table.path)} and run again to rebuild it."
                 )
             self._loads[load_id] = Load.from_json(content)
-        return self._loads[load_id]
+        return [self._loads[load_id] for load_id in ids]
 
     def history(self) -> list[Load]:
         """Every load that passed its audits and is still kept, newest first."""
         paths = [entry.path for entry in self.store.files(f"{self.table.path}/_loads")]
-        return [self.load(p.split("/")[-2]) for p in reversed(paths) if p.endswith("/load.json")]
+        return self._read_loads(
+            [p.split("/")[-2] for p in reversed(paths) if p.endswith("/load.json")]
+        )
 
     def record(self, load: Load) -> None:
         self.store.write(f"{self.record_folder(load.id)}/load.json", load.to_json())
@@ -97,6 +99,26 @@ class LakeTable:
     def hold(self, load: Load, fingerprint: str) -> None:
         """Lets `load` count as up to date while the inputs have this fingerprint."""
         self.store.write(self._hold_path(load), f"{load.id} {fingerprint}".encode())
+
+    def withdraw(self, load: Load) -> None:
+        """The mark tells served copies to follow. A table that is merely missing leaves them be."""
+        self.store.write(f"{self._hold_path(load)}.withdrawn", load.partition.encode())
+        self.hold(load, "")
+        self.commit(load.partition, None, load)
+
+    def withdrawn(self) -> set[str]:
+        """The partitions that have been withdrawn at some time."""
+        marks = [
+            e.path
+            for e in self.store.files(f"{self.table.path}/_holds")
+            if e.path.endswith(".withdrawn")
+        ]
+        return {(content or b"").decode() for content in self.store.read_records(marks)}
+
+    def held_at(self, load: Load) -> float:
+        """When the load's partition was last rolled back or withdrawn; 0 if never."""
+        holds = self.store.files(f"{self.table.path}/_holds")
+        return next((hold.modified for hold in holds if hold.path == self._hold_path(load)), 0)
 
     def is_up_to_date(self, load: Load, fingerprint: str) -> bool:
         return (
@@ -142,6 +164,7 @@ class LakeTable:
                 partition_by=list(values) or None,
                 name=self.table.name,
                 description=self.table.description,
+                configuration={"delta.checkpointInterval": "10"},
                 storage_options=self.store.delta_options(),
                 commit_properties=_NO_REBASE,
             )

@@ -31,3 +31,9 @@ def publish(stored: LakeTable, load: Load, replaces: Load | None) -> None:
             write_csv(rows.order(identifiers(table.key) or "all"), file)
             stored.store.put(file, f"{table.path}.csv")
     stored.commit(load.partition, load, replaces)
+
+
+def withdraw(stored: LakeTable, load: Load) -> None:
+    if stored.table.export_csv:
+        stored.store.delete(f"{stored.table.path}.csv")
+    stored.withdraw(load)

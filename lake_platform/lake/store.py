@@ -6,6 +6,7 @@ import os
 import shutil
 import uuid
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,10 @@ class Store(ABC):
     @abstractmethod
     def delete(self, path: str) -> None:
         """Removes a file, or a folder with all in it."""
+
+    def read_records(self, paths: Sequence[str]) -> Sequence[bytes | None]:
+        """Small files that are never rewritten, which a store may fetch at once and cache."""
+        return [self.read(path) for path in paths]
 
     def local(self, path: str, scratch: Path) -> Path:
         file = scratch / uuid.uuid4().hex
@@ -140,9 +145,9 @@ class Folder(Store):
         return target, target.with_name(f".{uuid.uuid4().hex}.draft")
 
 
-def open_store(location: str) -> Store:
+def open_store(location: str, cache: Path | None = None) -> Store:
     if location.startswith("s3://"):
         from lake_platform.lake.bucket import Bucket
 
-        return Bucket(location)
+        return Bucket(location, cache)
     return Folder(location)

@@ -7,7 +7,6 @@ from enum import Enum
 from lake_platform.declarations.partitions import WHOLE, Partitioning
 from lake_platform.errors import LakeError, NotPublishedError
 from lake_platform.lake.bronze import Delivery
-from lake_platform.lake.ids import digest
 from lake_platform.planner.request import Request
 from lake_platform.resources.remotes import Connections
 from lake_platform.tables.intake import Intake
@@ -28,7 +27,7 @@ class Arrival:
     certain: bool
     """Otherwise the content may turn out the same, and what is downstream waits to see."""
     state: str
-    """Changes when the input does."""
+    """Changes when the input does. Only sensors ask for it."""
 
 
 @dataclass
@@ -36,11 +35,12 @@ class Arrivals:
     new: dict[str, Arrival] = field(default_factory=dict)
     errors: dict[str, Exception] = field(default_factory=dict)
     """By partition, or by the name of a file that belongs to none."""
+    unchanged: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def find_arrivals(
-    intake: Intake, connections: Connections, request: Request, reach: Reach
+    intake: Intake, connections: Connections, request: Request, reach: Reach, *, identify: bool
 ) -> Arrivals:
     found = Arrivals()
     current = intake.bronze.current()
@@ -57,9 +57,11 @@ def find_arrivals(
             offers = intake.offers(key)
             differs = intake.differs(offers, current.get(key))
             if differs is not False or request.force:
-                # A stamp costs a request only where there is no partition to have fetched it for.
-                stamps = [(o.name, o.stamp() if o.size is not None or key else "") for o in offers]
-                found.new[key] = Arrival(differs is True, digest(stamps))
+                found.new[key] = Arrival(
+                    differs is True, intake.identity(offers) if identify else ""
+                )
+            else:
+                found.unchanged.append(key)
         except NotPublishedError as error:
             unpublished[key] = error
         except (LakeError, OSError) as error:

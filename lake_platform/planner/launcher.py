@@ -5,6 +5,8 @@ from typing import Self
 
 import dagster as dg
 
+from lake_platform.declarations.partitions import WHOLE
+from lake_platform.deployment import Deployment
 from lake_platform.errors import LakeError
 from lake_platform.planner.instance import open_instance
 from lake_platform.planner.plan import Planner
@@ -14,16 +16,21 @@ from lake_platform.tables.dagster_metadata import asset_key
 
 
 class Launcher:
-    def __init__(self, planner: Planner) -> None:
-        deployment, request = planner.deployment, planner.request
+    def __init__(self, deployment: Deployment, definitions: dg.Definitions) -> None:
         self._journal = deployment.journal
-        options = Options(allow_shrink=request.allow_shrink, adopt=request.adopt)
-        self._job = dg.Definitions(
-            assets(deployment, planner.recipes, planner.selection.assets),
-            resources=resources(deployment) | {"options": options},
-            loggers={"console": _silent},
-        ).resolve_implicit_global_asset_job_def()
+        quiet = dg.Definitions.merge(definitions, dg.Definitions(loggers={"console": _silent}))
+        self._job = quiet.resolve_implicit_global_asset_job_def()
         self._instance = open_instance(deployment.settings)
+
+    @classmethod
+    def for_plans(cls, planner: Planner) -> Self:
+        deployment, request = planner.deployment, planner.request
+        options = Options(allow_shrink=request.allow_shrink, adopt=request.adopt)
+        selected = assets(deployment, planner.recipes, planner.selection.assets)
+        return cls(
+            deployment,
+            dg.Definitions(selected, resources=resources(deployment) | {"options": options}),
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -49,6 +56,12 @@ class Launcher:
             if "ExecutionInterrupted" in causes or "KeyboardInterrupt" in causes:
                 raise KeyboardInterrupt
             raise LakeError(f"Dagster could not finish the run {result.run_id}: {causes}")
+
+
+def materialize(asset: dg.AssetsDefinition, deployment: Deployment) -> None:
+    """Runs one unpartitioned asset that needs no resources."""
+    with Launcher(deployment, dg.Definitions([asset])) as launcher:
+        launcher.execute(Run([asset.key.to_user_string()], [WHOLE]))
 
 
 @dg.logger

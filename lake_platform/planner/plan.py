@@ -45,9 +45,12 @@ class Planner:
         ]
         self.arrivals: dict[Step, Arrival] = {}
         self.errors: dict[Step, Exception] = {}
+        self.unchanged: set[Step] = set()
         self.notes: list[str] = []
 
-    def survey(self, reach_of: Callable[[Source], Reach | None] | None = None) -> None:
+    def survey(
+        self, reach_of: Callable[[Source], Reach | None] | None = None, *, identify: bool = False
+    ) -> None:
         """Looks at the sources, once. A source whose reach is None is left alone."""
         deployment = self.deployment
         for source in self.sources:
@@ -56,12 +59,15 @@ class Planner:
                 continue
             try:
                 intake = Intake(source, deployment.lake, deployment.inbox, deployment.connections)
-                found = find_arrivals(intake, deployment.connections, self.request, reach)
+                found = find_arrivals(
+                    intake, deployment.connections, self.request, reach, identify=identify
+                )
             except (LakeError, OSError) as error:
                 self.errors[Step(source.asset, WHOLE)] = error
                 continue
             self.arrivals |= {Step(source.asset, key): new for key, new in found.new.items()}
             self.errors |= {Step(source.asset, key): error for key, error in found.errors.items()}
+            self.unchanged |= {Step(source.asset, key) for key in found.unchanged}
             self.notes += found.notes
 
     def usual_reach(self, source: Source) -> Reach:
@@ -107,6 +113,11 @@ class Planner:
             if recipe.source and recipe.source.asset not in absent:
                 plan.lacking[table.name] = absent
             return
+        if not recipe.required and table.name not in self.selection.asked_for:
+            # Made from shipped data alone, it would be built in a lake that has no use for it.
+            sources = (s for s in self.sources if s.domain == table.domain)
+            if not published and not any(plan.available[source.asset] for source in sources):
+                return
         split = [
             plan.available[i.asset]
             for i in recipe.required
@@ -142,7 +153,8 @@ class Planner:
         for asset, table in self.deployment.catalog.served.items():
             if asset not in self.selection.assets or not table.serve:
                 continue
-            plan.available[asset] = plan.available[table.name]
+            withdrawn = self.deployment.lake.table(table).withdrawn()
+            plan.available[asset] = plan.available[table.name] | withdrawn
             for key in filter(self.request.covers, sorted(plan.available[asset])):
                 step, source = Step(asset, key), Step(table.name, key)
                 if step in failed:

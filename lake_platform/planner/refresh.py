@@ -39,7 +39,7 @@ def refresh(deployment: Deployment, request: Request, *, look_at_sources: bool =
                 # Dagster takes longer to import than a run with nothing to do takes in all.
                 from lake_platform.planner.launcher import Launcher
 
-                launcher = stack.enter_context(Launcher(planner))
+                launcher = stack.enter_context(Launcher.for_plans(planner))
             for run in runs:
                 launcher.execute(run)
                 tries.update(run.steps)
@@ -52,7 +52,7 @@ def refresh(deployment: Deployment, request: Request, *, look_at_sources: bool =
                 if step not in failed and step in planner.plan(done, failed).stale:
                     journal.fail(*step, ConflictError("Its input kept changing. Run again."))
                     failed.add(step)
-    notes = [*planner.notes, *_report_gaps(planner, plan, failed)]
+    notes = [*planner.notes, *_report_gaps(planner, plan, failed)] if look_at_sources else []
     for step, error in plan.errors.items():
         journal.fail(*step, error)
         failed.add(step)

@@ -73,6 +73,13 @@ class Selection:
         }
         self.assets = self._with_upstream(named | in_domains) if names else set(self.upstream)
 
+    def downstream(self, asset: str) -> set[str]:
+        reached = {asset}
+        for other, inputs in self.upstream.items():
+            if not reached.isdisjoint(inputs):
+                reached.add(other)
+        return reached
+
     def _with_upstream(self, assets: set[str]) -> set[str]:
         needed = set(assets)
         for asset in reversed(self.upstream):

@@ -33,8 +33,11 @@ class Run:
         return self.partitions[0] or None if len(self.partitions) == 1 else None
 
 
-def next_runs(planner: Planner, plan: Plan) -> list[Run]:
-    """None of them waits for another. What they leave out comes in the next plan."""
+def next_runs(planner: Planner, plan: Plan, *, at_once: bool = False) -> list[Run]:
+    """None of them waits for another. What they leave out comes in the next plan.
+
+    `at_once` is for a caller that will not plan again soon.
+    """
     upstream, items = planner.selection.upstream, planner.deployment.catalog.assets
     stale_assets = {step.asset for step in plan.stale}
     ready: dict[tuple[Partitioning | None, str], list[str]] = defaultdict(list)
@@ -51,13 +54,15 @@ def next_runs(planner: Planner, plan: Plan) -> list[Run]:
             together.append(step.asset)
 
     # Unpartitioned tables first: the others refer to them, and gain from starting whole.
-    if whole := ready.pop((None, WHOLE), None):
-        return [Run(whole, [WHOLE])]
+    whole = ready.pop((None, WHOLE), None)
+    first = [Run(whole, [WHOLE])] if whole else []
+    if first and not at_once:
+        return first
     alike: dict[tuple[Partitioning, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for (partitioning, key), assets in ready.items():
         if partitioning and assets:
             alike[partitioning, group_of(key), tuple(assets)].append(key)
-    return [
+    return first + [
         Run(assets, adjacent)
         for (partitioning, _, assets), keys in alike.items()
         for adjacent in _ranges(partitioning, sorted(keys))

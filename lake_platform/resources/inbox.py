@@ -60,7 +60,7 @@ class Inbox:
         }
 
     def listing(self, source: Source) -> Listing:
-        listing = Listing()
+        listing, unplaced = Listing(), []
         known = set(source.partitioning.keys()) if source.partitioning else {WHOLE}
         label = (self.store.read(f"{source.folder}/{GENERATED_LABEL}") or b"").decode().splitlines()
         for name, entry in self.entries(source).items():
@@ -82,6 +82,19 @@ class Inbox:
                 listing.offers[partition].append(offer)
             except BadInputError as error:
                 listing.refused[name] = error
+                unplaced.append(offer)
+        # A part that cannot tell its period must be judged with its folder, or the rest would
+        # be published as the whole.
+        for offer in unplaced:
+            folder = offer.name.rpartition("/")[0]
+            homes = [
+                own
+                for own in listing.offers.values()
+                if any(o.name.startswith(f"{folder}/") for o in own)
+            ]
+            if len(homes) == 1 and not source.choose:
+                homes[0].append(offer)
+                del listing.refused[offer.name]
         return listing
 
     def _save(self, entry: Entry, file: Path) -> str:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from functools import cache, partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 from pydantic import Field
 
+from lake_platform import liveness
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Layer, Serving, Table
@@ -33,6 +35,7 @@ from lake_platform.tables.staging import AuditError, stage
 
 log = logging.getLogger(__name__)
 _PARTITIONS_AT_ONCE = 4
+_SHORTEST_WINDOW = timedelta(minutes=1)
 
 
 class Options(dg.ConfigurableResource[Any]):
@@ -45,6 +48,10 @@ class Options(dg.ConfigurableResource[Any]):
 
 
 def resources(deployment: Deployment) -> dict[str, object]:
+    def alive(context: dg.InitResourceContext) -> Iterator[None]:
+        with liveness.running(deployment.settings, str(context.run and context.run.run_id)):
+            yield
+
     return {
         "lake": LakeIOManager(deployment),
         **{role: ServingIOManager(deployment, role) for role in ROLES},
@@ -52,6 +59,7 @@ def resources(deployment: Deployment) -> dict[str, object]:
         "http": deployment.connections.http,
         "mongo": deployment.connections.mongo,
         "options": Options(),
+        "liveness": dg.resource(alive),
     }
 
 
@@ -80,7 +88,7 @@ def _raw_asset(deployment: Deployment, source: Source) -> dg.AssetsDefinition:
         metadata={"dagster/column_schema": ui.column_schema(source.columns)},
         partitions_def=ui.partitions_def(source.partitioning),
         io_manager_key="lake",
-        required_resource_keys={"lake", "inbox", "http", "mongo", "options"},
+        required_resource_keys={"lake", "inbox", "http", "mongo", "options", "liveness"},
         dagster_type=dg.Any,
     )
     def raw(context: dg.AssetExecutionContext) -> Iterator[Any]:
@@ -123,7 +131,7 @@ def _table_asset(deployment: Deployment, recipe: Recipe) -> dg.AssetsDefinition:
         partitions_def=partitions,
         code_version=recipe.version,
         io_manager_key="lake",
-        required_resource_keys={"lake", "options"},
+        required_resource_keys={"lake", "options", "liveness"},
         dagster_type=dg.Any,
     )
     def built(context: dg.AssetExecutionContext) -> Iterator[Any]:
@@ -141,8 +149,13 @@ def _table_asset(deployment: Deployment, recipe: Recipe) -> dg.AssetsDefinition:
 
 
 def _served_asset(deployment: Deployment, table: Table, serving: Serving) -> dg.AssetsDefinition:
+    max_age = table.max_age(deployment.settings)
+
     @dg.asset(
         key=ui.asset_key(serving.asset),
+        freshness_policy=dg.FreshnessPolicy.time_window(max(max_age, _SHORTEST_WINDOW))
+        if max_age
+        else None,
         description=f"{table.description} Serves {table.name} as it is.",
         group_name=table.domain,
         kinds={deployment.kind_of(serving.role)},
@@ -153,7 +166,7 @@ def _served_asset(deployment: Deployment, table: Table, serving: Serving) -> dg.
         deps=[table.name],
         partitions_def=ui.partitions_def(table.partitioning),
         io_manager_key=serving.role,
-        required_resource_keys={"options"},
+        required_resource_keys={"options", "liveness"},
         dagster_type=dg.Any,
     )
     def served(context: dg.AssetExecutionContext) -> Iterator[Any]:
@@ -161,13 +174,14 @@ def _served_asset(deployment: Deployment, table: Table, serving: Serving) -> dg.
         log.info("%s %s", serving.asset, " ".join(keys))
         for key in keys:
             try:
-                load = deployment.lake.table(table).published().get(key)
-                if not load:
+                stored = deployment.lake.table(table)
+                load = stored.published().get(key)
+                if not load and key not in stored.withdrawn():
                     raise LakeError(f"{table.name} is not loaded yet. Run: lake run {table.name}")
             except Exception as error:
                 failures.append(deployment.journal.fail(serving.asset, key, error))
             else:
-                metadata = {ui.row_count_key(table): load.rows_kept, "load": load.id}
+                metadata = {ui.row_count_key(table): load.rows_kept if load else 0}
                 context.add_asset_metadata(metadata, partition_key=key or None)
         if failures:
             raise as_dagster_failure(failures)

@@ -42,7 +42,9 @@ def health_of(deployment: Deployment) -> list[Health]:
         own = [failure for failure in failures if failure.asset in assets_behind(recipe)]
         if loads or own:
             behind = any(report[t.name].state != "ok" for t in recipe.tables if t.name in report)
-            report[table.name] = _health(table, loads, own, behind)
+            report[table.name] = _health(
+                table, loads, own, behind, table.max_age(deployment.settings)
+            )
     return list(report.values())
 
 
@@ -63,11 +65,15 @@ def age_text(seconds: int | None) -> str:
 
 
 def _health(
-    table: Table, loads: Sequence[Load], failures: Sequence[Failure], behind: bool
+    table: Table,
+    loads: Sequence[Load],
+    failures: Sequence[Failure],
+    behind: bool,
+    max_age: timedelta | None,
 ) -> Health:
     loaded_at = max((load.loaded_at for load in loads), default=None)
     age = datetime.now(UTC) - loaded_at if loaded_at else None
-    overdue = bool(age and table.max_age_days and age > timedelta(days=table.max_age_days))
+    overdue = bool(age and max_age and age > max_age)
     rejects = sum((Counter(load.rejects) for load in loads), Counter[str]())
     return Health(
         table=table.name,

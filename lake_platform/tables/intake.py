@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from lake_platform.declarations.source import Source
 from lake_platform.errors import LakeError
 from lake_platform.lake.bronze import BronzeFile, Delivery, sha256_of
-from lake_platform.lake.ids import new_id
+from lake_platform.lake.ids import digest, new_id
 from lake_platform.lake.root import Lake
 from lake_platform.resources.inbox import Inbox
 from lake_platform.resources.remotes import Connections, Offer
@@ -21,6 +21,7 @@ class Intake:
         self.remote = source.remote if source.remote and source.remote.is_on(connections) else None
         self.bronze = lake.bronze(source)
         self._inbox, self._connections = inbox, connections
+        self._hashes: dict[str, str] = {}
 
     def offers(self, partition: str) -> Sequence[Offer]:
         offers = self.listing.offers.get(partition)
@@ -54,6 +55,10 @@ class Intake:
         if any(offer.size is not None for offer in changed):
             return None
         return any(held[o.name].stamp or self._sha256(o) != held[o.name].sha256 for o in changed)
+
+    def identity(self, offers: Sequence[Offer]) -> str:
+        """Changes when the offers do. Those without a stamp have to be read for it."""
+        return digest([(offer.name, offer.stamp() or self._sha256(offer)) for offer in offers])
 
     def receive(self, partition: str, *, allow_shrink: bool) -> Delivery:
         """The delivery that the IO manager is to record: the current one, if nothing is new."""
@@ -89,9 +94,11 @@ class Intake:
         return replace(file, arrival=same.arrival) if same else file
 
     def _sha256(self, offer: Offer) -> str:
-        with TemporaryDirectory(dir=self._connections.settings.scratch) as scratch:
-            offer.save(Path(scratch, "file"))
-            return sha256_of(Path(scratch, "file"))
+        if offer.origin not in self._hashes:
+            with TemporaryDirectory(dir=self._connections.settings.scratch) as scratch:
+                offer.save(Path(scratch, "file"))
+                self._hashes[offer.origin] = sha256_of(Path(scratch, "file"))
+        return self._hashes[offer.origin]
 
     def _supersedes(self, new: BronzeFile, old: BronzeFile) -> bool:
         """A publisher's file holds all that its earlier edition did; one in the inbox may not."""
