@@ -2,6 +2,11 @@
 
 import dagster as dg
 
+from lake_platform.automation.alerts import alert_sensor
+from lake_platform.automation.redshift_job import redshift_up
+from lake_platform.automation.schedules import schedules
+from lake_platform.automation.sensors import sensors
+from lake_platform.dashboard.asset import dashboard_asset
 from lake_platform.deployment import Deployment
 from lake_platform.domains import load_catalog
 from lake_platform.settings import Settings
@@ -22,8 +27,14 @@ def defs() -> dg.Definitions:
         return spec.merge_attributes(metadata=_lineage_metadata(recipe)) if recipe else spec
 
     return dg.Definitions(
-        assets=dg.map_asset_specs(with_lineage, assets(deployment, recipes)),
+        assets=[
+            *dg.map_asset_specs(with_lineage, assets(deployment, recipes)),
+            dashboard_asset(deployment),
+        ],
+        jobs=[redshift_up],
         resources=resources(deployment),
+        sensors=[*sensors(deployment), alert_sensor(deployment)],
+        schedules=schedules(deployment),
         # A process for each step would cost more than most steps take.
         executor=dg.in_process_executor,
     )

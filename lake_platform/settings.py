@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, quote_plus
+from zoneinfo import ZoneInfo
 
 from dotenv import load_dotenv
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
@@ -68,6 +69,7 @@ class Settings(BaseSettings):
     weather_units: Literal["standard", "metric", "tenths"] | None = None
 
     alert_urls: SecretStr | None = None
+    max_age_days: float | None = Field(None, gt=0)
     sensor_seconds: int = Field(30, ge=1)
     timezone: str = "UTC"
     daily_cron: str = "0 5 * * *"
@@ -108,6 +110,14 @@ class Settings(BaseSettings):
         if location and "://" in location and not location.startswith("s3://"):
             raise ValueError("must be a folder or s3://bucket/prefix")
         return location
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, OSError):
+            raise ValueError("must be a zone's name, such as America/Sao_Paulo") from None
 
     @field_validator(*_SCHEMES)
     @classmethod

@@ -84,6 +84,7 @@ source = Source(
     ],
 )
 
+_TWO_QUARTERS = 184
 _PERSON = [
     *source.columns[:4],
     Column("state_id", INT, "IBGE's code of the state, to join ibge_states.", nullable=True),
@@ -101,6 +102,7 @@ clean_pnadc = Table(
         Check("known_states", "Each state is on IBGE's list.", blocking=False),
     ],
     serve=Rds("people_info", sort_by=["year", "quarter"]),
+    max_age_days=_TWO_QUARTERS,
 )
 
 adult_women = Table(
@@ -110,6 +112,7 @@ adult_women = Table(
     columns=_PERSON,
     key=["id"],
     serve=Warehouse("filtered_people_info_mulheres_adultas", sort_by=["year", "quarter"]),
+    max_age_days=_TWO_QUARTERS,
     export_csv=True,
 )
 
