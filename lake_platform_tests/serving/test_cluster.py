@@ -23,7 +23,7 @@ def aws(lake):
     lake.env |= {"AWS_ENDPOINT_URL": endpoint, "LAKE_REDSHIFT_IAM_ROLE": ROLE}
     yield boto3.client("redshift", endpoint_url=endpoint)
     server.stop()
-    redshift_backends[DEFAULT_ACCOUNT_ID]["us-east-1"].clusters.clear()
+    redshift_backends.reset()
 
 
 def clusters(aws):

@@ -17,7 +17,8 @@ def test_every_type_and_awkward_text_arrive_unchanged(shop):
         ("2020-01", 2**62, AWKWARD, -12345678.9, 0.1, -(2**31), True, "1743-11-01", moment),
     ]
     sql = "select sum(price) as total, sum(id) as ids, max(day) as day, max(note) as note from sale"
-    for format_ in ("csv", "json", "table"):
+    assert shop.served(sql) == shop.rows(sql)
+    for format_ in ("csv", "table"):
         there = shop("query", sql, "--format", format_, "--on", "warehouse").stdout
         assert there == shop("query", sql, "--format", format_).stdout
     assert shop.served("select price from sale where id = 0") == []

@@ -1,5 +1,6 @@
 """Passwords and keys, however they are spelled, work and are shown nowhere."""
 
+import os
 import signal
 from urllib.parse import quote
 
@@ -54,12 +55,12 @@ def test_no_output_log_event_file_or_page_holds_a_secret(shop_on, postgres, mong
         assert result.exit_code
 
     shop.env, [port] = good, free_ports(1)
-    ui = shop.spawn("ui", "--port", port)
+    ui = shop.spawn("ui", "--port", port, start_new_session=True)
     try:
         wait_until(lambda: is_listening(port), "the UI")
         page = requests.post(f"http://127.0.0.1:{port}/graphql", json={"query": _UI_QUERY}).text
     finally:
-        ui.send_signal(signal.SIGINT)
+        os.killpg(ui.pid, signal.SIGKILL)
         shown.append(ui.communicate()[0])
     assert "One row for each sale" in page
     events = str(postgres.execute("select event from event_logs", history))
