@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from lake_platform.cli.context import open_deployment, say
+from lake_platform.cli.context import say
 from lake_platform.cli.output import table_text
 
 
@@ -14,11 +14,10 @@ from lake_platform.cli.output import table_text
 def new(name: str, file: Path) -> None:
     """Write the domain ./domains/NAME for files like FILE, with proposed columns and types."""
     from lake_platform.domains.scaffold import scaffold
+    from lake_platform.settings import Settings
 
-    made = scaffold(open_deployment(), name, file)
-    rows = [
-        (p.heading, p.column.name, p.column.type.sql, p.remark) for p in made.proposal.columns
-    ]
+    made = scaffold(Settings.load(), name, file)
+    rows = [(p.heading, p.column.name, p.column.type.sql, p.remark) for p in made.proposal.columns]
     click.echo(table_text(["heading", "column", "type", "note"], rows))
     say(f"\nThe types are proposed from {made.proposal.rows:,} rows. Review them in {made.folder}.")
     for note in made.notes:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from lake_platform.deployment import Deployment
 from lake_platform.lake.load import Verdict
@@ -40,8 +40,8 @@ def statuses(deployment: Deployment, recipes: Mapping[str, Recipe]) -> dict[str,
     for health in health_of(deployment):
         recipe = recipes[health.table]
         deadlines = [found[t.name].stale_from for t in recipe.tables if t.name in found]
-        if health.loaded_at and recipe.table.max_age_days:
-            deadlines.append(health.loaded_at + timedelta(days=recipe.table.max_age_days))
+        if health.loaded_at and (allowed := recipe.table.max_age(deployment.settings)):
+            deadlines.append(health.loaded_at + allowed)
         stale_from = min(filter(None, deadlines), default=None)
         found[health.table] = TableStatus(health, _checks(deployment, recipe), stale_from)
     return found
