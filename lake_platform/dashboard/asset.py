@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import dagster as dg
 
+from lake_platform import liveness
 from lake_platform.dashboard.builds import ASSET, site_folder
 from lake_platform.dashboard.datasets import has_page, page_of, tables_read
 from lake_platform.declarations.catalog import Catalog
@@ -25,14 +26,15 @@ def dashboard_asset(deployment: Deployment) -> dg.AssetsDefinition:
         kinds={"dashboard"},
         deps=sorted(_tables_shown(deployment.catalog)),
     )
-    def dashboard() -> dg.MaterializeResult[None]:
+    def dashboard(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         from lake_platform.dashboard.site import build_site
 
         log.info(ASSET)
         pages: list[str] = []
-        store_each(
-            deployment.journal, ASSET, [WHOLE], lambda _: pages.extend(build_site(deployment))
-        )
+        with liveness.running(deployment.settings, context.run_id):
+            store_each(
+                deployment.journal, ASSET, [WHOLE], lambda _: pages.extend(build_site(deployment))
+            )
         folder = dg.MetadataValue.path(site_folder(deployment.settings))
         return dg.MaterializeResult(metadata={"path": folder, "pages": ", ".join(pages)})
 
@@ -43,7 +45,7 @@ def materialize_dashboard(deployment: Deployment) -> None:
     """Through Dagster, in this process, so that the UI has the run."""
     materialize(dashboard_asset(deployment), deployment)
     if failure := deployment.journal.outcomes.get((ASSET, WHOLE)):
-        raise LakeError(str(failure))
+        raise LakeError(f"The dashboard could not be built. {failure.message}")
 
 
 def _tables_shown(catalog: Catalog) -> set[str]:

@@ -26,6 +26,7 @@ from lake_platform.resources.inbox import is_input
 from lake_platform.settings import Settings
 from lake_platform.sqltext import identifiers
 
+_UNNAMED = r"\s*|Unnamed: \d+|__index_level_\d+__"
 _DECLARATION = '''\
 """Proposed by `lake new`. Review the types, then add descriptions, a key and checks."""
 
@@ -68,7 +69,7 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
         # Under the name it will have in the inbox, since the readers also go by the suffix.
         sample = InputFile(file.name if is_input(file.name) else "sample", file, Path(scratch))
         every, in_documents = headings_of(next(sample.members()), connection)
-        stated = {h: kind for h, kind in every if not re.fullmatch(r"\s*|Unnamed: 0", h)}
+        stated = {h: kind for h, kind in every if not re.fullmatch(_UNNAMED, h)}
         columns = [
             Column(
                 column,
@@ -89,6 +90,8 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
         notes.append(f"Columns without a heading are left out: {unnamed}.")
     if proposal.unreadable:
         notes.append(f"Rows that will be rejected as unreadable: {proposal.unreadable:,}.")
+    if proposal.has_totals:
+        notes.append("A row seems to hold totals, which sums would count again. Reject it in SQL.")
     if quoted := [column.name for column in columns if column.name in keywords]:
         notes.append(f"In SQL, write these keywords in double quotes: {identifiers(quoted)}.")
     notes.append(_deliver(settings, name, file, sample.name))

@@ -48,7 +48,7 @@ def headings_of(file: InputFile, connection: duckdb.DuckDBPyConnection) -> Headi
         path = as_utf8(file)
         lines = sample_lines(path)
         start = "".join(lines).lstrip()
-        if "\0" in start[:1000] or start.startswith("%PDF"):
+        if re.search(r"^%PDF|\0\0\0[^\0]*[\x01-\x08]|[\x01-\x08\x1a][^\0]*\0\0", start[:1000]):
             raise BadInputError(f"{file.name} is not CSV, JSON, Parquet or a workbook.")
         if re.match(r"\{|\[\s*[{\[\]]", start) and ".csv" not in file.name.lower():
             return Headings([(field, "") for field in _fields(file.name, path)], in_documents=True)

@@ -67,6 +67,7 @@ class Proposal:
     missing_text: Sequence[str]
     rows: int
     unreadable: int
+    has_totals: bool
 
 
 def propose(file: InputFile, reading: Reading, stated: Sequence[str]) -> Proposal:
@@ -100,7 +101,11 @@ def propose(file: InputFile, reading: Reading, stated: Sequence[str]) -> Proposa
     [(unreadable,)] = connection.execute(
         f"select count(*) from ({landing.query}) where unreadable"
     ).fetchall()
-    return Proposal(columns, markers, landing.rows, unreadable)
+    totals = connection.execute(
+        f"select 1 from sample where regexp_full_match({original(source.columns[0].name)}, "
+        "'(?i)(grand |sub)?totals?:?') limit 1"
+    ).fetchall()
+    return Proposal(columns, markers, landing.rows, unreadable, bool(totals))
 
 
 def _spelling(name: str, reading: Reading, guesses: Sequence["_Guess"]) -> Spelling:

@@ -213,6 +213,13 @@ def test_unfit_sample_is_refused_and_nothing_is_written(lake, content, cause):
     assert [path.name for path in lake.folder.iterdir()] == ["sample"]
 
 
+def test_user_is_told_of_totals_broken_rows_and_unnamed_columns(lake):
+    told = new(lake, ",city,sold\n0,a,1\n1,b,2\n2,c\n3,Total,3\n").stderr
+    assert "seems to hold totals" in told
+    assert "unreadable: 1." in told
+    assert "without a heading are left out: 1." in told
+
+
 def test_nothing_is_overwritten(lake):
     delivered = lake.put("stores/sample.csv", "mine")
     assert "exists already" in new(lake, CLEAN, status=2).stderr

@@ -1,3 +1,4 @@
+import re
 import socket
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 import requests
 
 from lake_platform_tests.dashboard.visiting import Visitor, serving, site_of
-from lake_platform_tests.harness.driver import Lake
+from lake_platform_tests.harness.driver import ROOT, Lake
 
 PAGE = """
 from lake_platform.dashboard.layout import Data, Figure, Measure, Page, Section
@@ -105,7 +106,7 @@ def health_page(lake):
 
 def test_last_good_site_is_served_when_it_cannot_be_rebuilt(shop):
     (shop.folder / "domains/shop/shop.sql").write_text("select (")
-    assert "shop.sql" in shop("dashboard", "--build-only", status=2).stderr
+    assert "shop.sql" in shop.fails("dashboard", "--build-only")
     with serving(shop) as url:
         assert requests.get(f"{url}/shop/totals.csv").text.split() == ["sold", "7"]
 
@@ -143,6 +144,22 @@ def test_server_gives_only_the_site_and_only_under_its_own_name(shop):
         assert requests.get(f"{url}/..%2f..%2f..%2fwarehouse.json").status_code == 404
         assert requests.post(url).status_code == 405
         assert requests.get(url, headers={"host": "example.test"}).status_code == 400
+
+
+def test_page_in_the_manual_draws_and_drills(shop, browser):
+    (shop.folder / "orders.csv").write_text(
+        "store_code,ordered_on,unit_price,quantity\n007,2024-01-13,12.50,2\n042,2024-01-14,8,1\n"
+    )
+    shop.env["LAKE_DOMAINS"] = "orders"
+    shop("new", "orders", "orders.csv")
+    manual = (ROOT / "docs" / "dashboard.md").read_text()
+    for path, code in re.findall(r"(?:--|#) (domains/\S+)\n(.*?)```", manual, re.DOTALL):
+        (shop.folder / path).parent.mkdir(exist_ok=True)
+        (shop.folder / path).write_text(code)
+    shop("run", "orders")
+    visitor = Visitor(browser, site_of(shop).as_uri()).open("orders/index.html")
+    visitor.click_bar("Sales by store", "007")
+    assert visitor.numbers("Sales by day in 007") == [["2024-01-13", "25.00"]]
 
 
 def test_busy_port_is_named(shop):

@@ -50,8 +50,8 @@ def test_every_page_draws_at_phone_width_without_the_network(visitor):
         assert "Stale" not in visitor.text()
         assert page.evaluate("document.documentElement.scrollWidth") == 375, path
         assert page.locator("nav a").count() == len(PAGES)
-        assert page.locator(".plot:has(svg, table)").count() == page.locator(".chart").count()
-        assert bool(page.locator(".chart").count()) == ("/" in path)
+        assert page.locator(".plot:not(:has(svg, table, .note))").count() == 0
+        assert bool(page.locator(".plot svg").count()) == ("/" in path)
 
 
 def test_site_works_from_a_folder_without_a_server(browser, lake, url):
