@@ -1,6 +1,6 @@
 """Only reads a zipped quarter with pandas: the variables of the layout that it is given.
 
-In chunks, because the whole file at once takes several gigabytes.
+In chunks, which spares it holding every value as a Python string at once.
 """
 
 import re
@@ -15,6 +15,7 @@ chunks = pd.read_fwf(
     quarter,
     colspecs=[(int(start) - 1, int(start) - 1 + int(width)) for start, _, width in fields],
     names=[name for _, name, _ in fields],
+    compression="zip",
     na_values=["."],
     chunksize=5_000,
 )

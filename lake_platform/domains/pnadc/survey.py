@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 Key = tuple[Any, ...]
 _SLICE_PEOPLE = 40_000
 """Read at a time: 64 MB of replicate weights."""
+_PRODUCT_PEOPLE = 128
+"""Multiplied at a time. For more, BLAS starts threads, which spin while the engine needs cores."""
 
 
 @dataclass
@@ -125,8 +127,9 @@ class Survey:
             cell.units.append(units[start:end][firsts])
             totals = np.add.reduceat(weighted[..., start:end], firsts, axis=2)
             cell.totals.append(totals.transpose(2, 0, 1))
-            sums = measures[..., start:end] @ replicates[:, start:end].T
-            cell.replicated = cell.replicated + sums
+            for first in range(start, end, _PRODUCT_PEOPLE):
+                some = slice(first, min(first + _PRODUCT_PEOPLE, end))
+                cell.replicated = cell.replicated + measures[..., some] @ replicates[:, some].T
 
     def _estimate(
         self, cells: Sequence[_Cell], indicators: Sequence[Indicator]
