@@ -66,7 +66,7 @@ def lake_contender(name: str, mongo: Mongo, collection: str) -> Contender:
 
 def to_the_lake(mongo: Mongo) -> None:
     def totals(folder: Path) -> list[int]:
-        return list(duckdb.sql(TOTALS.format(f"'{folder}/adult_women.parquet'")).fetchone())
+        return list(duckdb.sql(TOTALS.format(f"'{folder}/adult_women.parquet'")).fetchall()[0])
 
     script = [sys.executable, PEERS / "mongo_pandas.py", mongo.url]
     compare(

@@ -52,6 +52,7 @@ class Deployment:
         if self.kind_of(role) == "redshift":
             from lake_platform.serving.redshift import Redshift
 
+            setting = setting if self.settings.warehouse_url else self.cluster.record
             return Redshift(url, setting, self.settings, self.lake)
         from lake_platform.serving.postgres import Postgres
 

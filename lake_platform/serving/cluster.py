@@ -19,7 +19,14 @@ log = logging.getLogger(__name__)
 _RECORD = "redshift.json"
 _POLL_SECONDS = 15
 _PATIENCE_SECONDS = 3600
-_DEAD_ENDS = ("deleting", "final-snapshot", "hardware-failure", "incompatible", "storage-full")
+_DEAD_ENDS = (
+    "pausing",
+    "deleting",
+    "final-snapshot",
+    "hardware-failure",
+    "incompatible",
+    "storage-full",
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,10 @@ class Cluster:
         self.name = settings.redshift_cluster
         self._settings = settings
         self._home = Folder(str(settings.home))
+
+    @property
+    def record(self) -> str:
+        return self._home.uri(_RECORD)
 
     def recorded_url(self) -> ServerUrl | None:
         record = self._home.read(_RECORD)

@@ -51,8 +51,11 @@ class Redshift(Database):
         if self._lake.store.is_local:
             raise LakeError(f"Redshift ({self._setting}) loads from S3. Set LAKE_URL to s3://...")
         login = self.login()
-        # The driver's only time-out would also cut off a long COPY.
-        socket.create_connection((login["host"], login["port"]), CONNECT_SECONDS).close()
+        try:
+            # The driver's only time-out would also cut off a long COPY.
+            socket.create_connection((login["host"], login["port"]), CONNECT_SECONDS).close()
+        except OSError as error:
+            raise self._failure("08", f"it cannot be reached: {error}") from error
         with aws.calling(f"The IAM login to Redshift at {self.url}"):
             connection = redshift_connector.connect(**login)
         connection.autocommit = True
@@ -84,7 +87,7 @@ class Redshift(Database):
 
     def _diagnose(self, error: Exception) -> tuple[str, str] | None:
         # The driver lets the socket's errors through, and unpacks a reply that never came.
-        if isinstance(error, ConnectionError | TimeoutError | socket.gaierror | struct.error):
+        if isinstance(error, ConnectionError | TimeoutError | struct.error):
             return "08", f"the connection failed: {error}"
         if not isinstance(error, redshift_connector.Error):
             return None

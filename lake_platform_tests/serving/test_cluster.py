@@ -5,13 +5,17 @@ from unittest.mock import patch
 
 import boto3
 import pytest
+import redshift_connector
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.redshift.models import redshift_backends
 from moto.redshift.responses import RedshiftResponse
 from moto.server import ThreadedMotoServer
 
 from lake_platform.automation.redshift_job import redshift_up
+from lake_platform.declarations.catalog import Catalog
+from lake_platform.deployment import Deployment
 from lake_platform.serving import cluster
+from lake_platform.settings import Settings
 from lake_platform_tests.harness.redshift_sql import ROLE
 
 
@@ -83,6 +87,18 @@ def test_down_asks_first_takes_a_snapshot_and_forgets_the_endpoint(lake, aws):
     assert not clusters(aws)
     assert not is_the_warehouse(lake)
     assert "does not exist" in lake("redshift", "status").stdout
+
+
+def test_driver_gets_a_temporary_password_for_the_recorded_cluster(lake, aws, monkeypatch):
+    lake("redshift", "up", "--yes")
+    # Cut where the driver would open its socket.
+    monkeypatch.setattr(redshift_connector, "Connection", dict)
+    with patch.dict(os.environ, lake.env):
+        warehouse = Deployment(Settings(), Catalog([])).target("warehouse")
+        opened = redshift_connector.connect(**warehouse.login())
+    assert opened["host"] == clusters(aws)[0]["Endpoint"]["Address"]
+    assert (opened["user"], opened["database"], opened["ssl"]) == ("IAM:lake_admin", "lake", True)
+    assert opened["password"]
 
 
 def test_job_creates_the_cluster_only_once_confirmed(lake, aws):
