@@ -84,7 +84,7 @@ def to_postgres(mongo: Mongo, postgres: Postgres) -> None:
             name,
             command,
             env,
-            lambda _: postgres.execute(TOTALS.format("analytics.people_info")),
+            lambda _: list(map(int, postgres.execute(TOTALS.format("analytics.people_info"))[0])),
             lambda: postgres.execute(
                 "drop schema if exists analytics cascade; create schema analytics; checkpoint"
             ),
