@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from lake_platform import duck
@@ -84,10 +85,14 @@ def _content(
 ) -> dict[str, Any]:
     folder.mkdir()
     datasets = {}
-    with duck.connect(deployment.settings.scratch) as connection:
-        create_views(
-            connection, deployment.lake.store, snapshot, deployment.settings.serving_schema
-        )
+    settings = deployment.settings
+    with (
+        TemporaryDirectory(dir=settings.scratch) as scratch,
+        duck.connect(
+            Path(scratch), memory_mb=settings.memory_per_core_mb * duck.CORES
+        ) as connection,
+    ):
+        create_views(connection, deployment.lake.store, snapshot, settings.serving_schema)
         for data in page.data:
             rows = rows_of(data, domain, deployment, connection)
             datasets[data.name] = packed(page, data, rows)

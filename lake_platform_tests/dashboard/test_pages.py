@@ -94,6 +94,19 @@ def test_a_click_drills_from_month_to_day_and_back(visitor, lake):
     assert len(visitor.settled().numbers("Revenue by month")) == 3
 
 
+def test_real_trips_give_the_known_totals_and_the_routes_of_lake_ask(browser, real_lake):
+    lake = real_lake("taxi")
+    lake("dashboard", "--build-only")
+    visitor = Visitor(browser, site_of(lake).as_uri()).open("taxi/index.html")
+    assert visitor.figure("Trips") + visitor.figure("Revenue (US$)") == ["617,887", "12,423,024"]
+    for chosen in ({}, {"month": "2020-03"}, {"month": "2020-03", "service": "green"}):
+        visitor.choose(**chosen)
+        assert [row[:2] for row in visitor.numbers("The ten busiest routes")] == [
+            [f"{row['pickup_zone']} → {row['dropoff_zone']}", whole(row["trips"])]
+            for row in lake.ask("top-routes", count=10, **chosen)
+        ]
+
+
 def test_markup_in_a_zone_name_stays_text(visitor):
     visitor.open("taxi/").click_bar("Revenue by pickup borough", "Manhattan")
     title = "Revenue by zone in Manhattan"
