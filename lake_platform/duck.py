@@ -41,7 +41,7 @@ def read_parquet(uris: Iterable[object]) -> str:
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, file: Path) -> None:
     # A small dictionary is given up early on columns of ids and times, where it only costs.
-    options = "format parquet, write_bloom_filter false, dictionary_size_limit 8192"
+    options = "format parquet, write_bloom_filter false, dictionary_size_limit 1024"
     # The bound in bytes keeps a table of hundreds of columns within memory.
     options += ", row_group_size_bytes '32MB'"
     connection.execute(f"copy ({query}) to {literal(file)} ({options})")

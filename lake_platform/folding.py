@@ -8,4 +8,4 @@ from unidecode import unidecode
 @lru_cache(maxsize=2**16)
 def folded(text: str | None) -> str:
     """Lower case, without accents or outer spaces. Missing text is ''."""
-    return unidecode(text or "").lower().strip()
+    return unidecode(text or "").replace("\0", "").lower().strip()

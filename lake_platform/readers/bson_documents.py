@@ -87,26 +87,20 @@ def _decode_uniform(
     context = PyMongoArrowContext(Schema(types))
     context.process_bson_stream(chunk)
     decoded = context.finish()
-    texts = {key: _as_text(decoded[key].chunk(0)) for key in types}
+    values = {key: _checked(decoded[key].chunk(0)) for key in types}
     return pa.record_batch(
-        {name: reduce(pc.coalesce, (texts[key] for (key,) in own)) for name, own in paths.items()}
+        {name: reduce(pc.coalesce, (values[key] for (key,) in own)) for name, own in paths.items()}
     )
 
 
-def _as_text(values: pa.Array) -> pa.Array:
+def _checked(values: pa.Array) -> pa.Array:
     if isinstance(values, pa.ExtensionArray):
         if values.null_count:
             raise TypeError("a missing ObjectId")
         digits = values.storage.buffers()[1].to_pybytes().hex().encode()
         return pa.array(np.frombuffer(digits, "S24", len(values))).cast(pa.string())
-    if values.type == pa.float64():
-        if (pc.max(pc.abs(values)).as_py() or 0) >= _EXACT_IN_DOUBLE:
-            raise TypeError("an integer too large for a double")
-        return (
-            values.dictionary_encode()
-            .cast(pa.dictionary(pa.int32(), pa.string()))
-            .cast(pa.string())
-        )
+    if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= _EXACT_IN_DOUBLE:
+        raise TypeError("an integer too large for a double")
     return values
 
 

@@ -36,15 +36,22 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
     for column in columns:
         own = {
             place: heading
-            for pattern in map(simplified, spellings(column))
+            for spelling in spellings(column)
             for place, heading in enumerate(listed)
-            if fnmatchcase(simplified(heading), pattern)
-            and owners.get(heading, column) is column
-            and not ("*" in pattern and simplified(heading) in named)
+            if owners.get(heading, column) is column
+            and (heading == spelling or _fits(simplified(heading), simplified(spelling), named))
         }
         if own:
             found[column.name] = list(own.values())
     return found
+
+
+def _fits(heading: str, pattern: str, named: set[str]) -> bool:
+    return (
+        heading not in named and fnmatchcase(heading, pattern)
+        if "*" in pattern
+        else heading == pattern
+    )
 
 
 def require_columns(
@@ -70,8 +77,21 @@ def require_columns(
     return found
 
 
+def numbered(headings: Sequence[str]) -> list[str]:
+    counts = [headings[:place].count(heading) for place, heading in enumerate(headings)]
+    return [
+        f"{h} ({n + 1})" if n and h.strip() else h for h, n in zip(headings, counts, strict=True)
+    ]
+
+
 def locate_columns(name: str, headings: Sequence[str], reading: Reading) -> dict[str, int]:
     """Each declared column's place among a table's headings."""
+    # A repeated heading is ambiguous unless a column claims it by number, as in "Total (2)".
+    claimed = {alias for column in reading.source.columns for alias in column.aliases}
+    headings = [
+        new if new in claimed else old
+        for old, new in zip(headings, numbered(headings), strict=True)
+    ]
     places = {}
     for column, own in require_columns(name, headings, reading).items():
         if len(own) > 1:

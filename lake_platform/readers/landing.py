@@ -5,26 +5,28 @@ Text is converted once on the way, and each original value is kept beside the ty
 """
 
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lake_platform.duck import read_parquet, write_parquet
 from lake_platform.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.formats import open_file
 from lake_platform.readers.parquet import ParquetPart
-from lake_platform.readers.reading import BROKEN, SOURCE_ROW, Reading
+from lake_platform.readers.reading import BATCH_ROWS, BROKEN, SOURCE_ROW, Reading
 from lake_platform.readers.spellings import find_spelling
+from lake_platform.readers.spooling import spool
 from lake_platform.readers.values import (
+    Spelling,
     is_native,
     original,
+    plain,
     record_sql,
-    register_fold,
     typed_select,
 )
 from lake_platform.sqltext import identifier, identifiers, literals
@@ -57,38 +59,15 @@ def land(files: Sequence[InputFile], reading: Reading) -> Landing:
     return _Lander([member for file in files for member in file.members()], reading).land()
 
 
-class _Stream:
-    """Lets DuckDB pull batches one at a time, and keeps the error that it would garble."""
-
-    def __init__(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-        self.error: BaseException | None = None
-        self._schema, self._batches = schema, batches
-
-    def __arrow_c_schema__(self) -> object:
-        return self._schema.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return pa.RecordBatchReader.from_batches(self._schema, self._guarded()).__arrow_c_stream__()
-
-    def _guarded(self) -> Iterator[pa.RecordBatch]:
-        try:
-            # Not `yield from`, which would close the batches with a stream opened for its schema.
-            for batch in self._batches:  # noqa: UP028
-                yield batch
-        except Exception as error:
-            self.error = error
-
-
 class _Lander:
     def __init__(self, files: Sequence[InputFile], reading: Reading) -> None:
         self._files, self._reading = files, reading
         self._source, self._connection = reading.source, reading.connection
         self._names = [column.name for column in self._source.columns]
+        self._carried = ", ".join(["row_id", identifier(BROKEN), *map(original, self._names)])
         self._rows = [0] * len(files)
 
     def land(self) -> Landing:
-        if any(column.fold for column in self._source.columns):
-            register_fold(self._connection)
         opened = list(enumerate(open_file(file, self._reading) for file in self._files))
         parquet = [(n, part) for n, part in opened if isinstance(part, ParquetPart)]
         batches = (
@@ -97,15 +76,16 @@ class _Lander:
             if not isinstance(part, ParquetPart)
             for batch in self._numbered(number, part)
         )
-        typed = [self._from_batches(*alike) for alike in groupby(batches, lambda b: b.schema)]
-        typed += [self._from_parquet(list(alike)) for _, alike in groupby(parquet, self._shape)]
+        typed = self._from_batches(batches)
+        for _, alike in groupby(parquet, self._shape):
+            typed += self._from_parquet(list(alike))
         self._refuse_empty({number for number, _ in parquet})
         files = literals(file.name for file in self._files)
         file = f"[{files}][row_id // {ROWS_PER_FILE} + 1]" if self._files[1:] else files
         selects = (
             f"select row_id, {file} as source_file, "
             f"row_id % {ROWS_PER_FILE} as source_row, {identifiers(self._names)}, unreadable, "
-            f"{identifier(BROKEN)}, {', '.join(map(original, self._names))} from {relation}"
+            f"{self._carried.removeprefix('row_id, ')} from {relation}"
             for relation in typed
         )
         return Landing(" union all ".join(selects), self._names, sum(self._rows))
@@ -132,22 +112,25 @@ class _Lander:
                 | {f"original {name}": given.get(name, nothing) for name in self._names}
             )
 
-    def _from_batches(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> str:
-        types = self._connection.from_arrow(_Stream(schema, [])).types[2:]
-        stored = dict(zip(self._names, map(str, types), strict=True))
-        if all(is_native(column, stored[column.name]) for column in self._source.columns):
-            return f"({typed_select(self._save_as_is(schema, batches), self._source, stored)})"
-        stream = _Stream(schema, batches)
-        self._connection.register("incoming", stream)
-        try:
-            landed = self._save(typed_select("incoming", self._source, stored))
-        finally:
-            self._connection.unregister("incoming")
-        if stream.error:
-            raise stream.error
-        return self._respelled(landed, stored)
+    def _from_batches(self, batches: Iterable[pa.RecordBatch]) -> list[str]:
+        alike: dict[pa.Schema, list[str]] = defaultdict(list)
+        stored_as: dict[pa.Schema, dict[str, str]] = {}
+        for saved in spool(batches, self._source, self._reading.scratch):
+            rows = read_parquet([saved.file])
+            shape = self._connection.sql(f"from {rows}")
+            kinds = dict(zip(shape.columns, map(str, shape.types), strict=True))
+            stored = stored_as[saved.originals] = {n: kinds[f"original {n}"] for n in self._names}
+            converted = {n: kinds[f"plain {n}"] for n in self._names if f"plain {n}" in kinds}
+            typed = self._typed(rows, stored, converted)
+            if not all(is_native(c, (stored | converted)[c.name]) for c in self._source.columns):
+                typed = f"from {self._save(typed)}"
+            alike[saved.originals].append(typed)
+        return [
+            self._respelled(f"({' union all '.join(selects)})", stored_as[schema])
+            for schema, selects in alike.items()
+        ]
 
-    def _from_parquet(self, parts: Sequence[tuple[int, ParquetPart]]) -> str:
+    def _from_parquet(self, parts: Sequence[tuple[int, ParquetPart]]) -> list[str]:
         for number, part in parts:
             self._rows[number] = part.rows
         own = {name: identifier(heading) for name, heading, _ in parts[0][1].columns}
@@ -161,13 +144,16 @@ class _Lander:
             f"(select file_row_number + {start} as row_id, null::varchar as {identifier(BROKEN)}, "
             f"{originals} from {read_parquet(part.path for _, part in parts)})"
         )
-        typed = typed_select(relation, self._source, stored)
-        if all(is_native(c, stored.get(c.name, "")) for c in self._source.columns):
-            return f"({typed})"
-        return self._respelled(self._save(typed), stored)
+        if all(is_native(c, stored.get(c.name, "")) and not c.fold for c in self._source.columns):
+            return [f"({self._typed(relation, stored, {})})"]
+        with self._connection.cursor() as cursor:
+            return self._from_batches(cursor.sql(f"from {relation}").to_arrow_reader(BATCH_ROWS))
 
     def _respelled(self, landed: str, stored: Mapping[str, str]) -> str:
         """Looks for another spelling only in the files where the plain one failed."""
+        texts = [c for c in self._source.columns if stored[c.name] == "VARCHAR"]
+        if all(column.type.kind == "text" for column in texts):
+            return landed
         file_number = f"row_id // {ROWS_PER_FILE}"
         troubled = self._connection.execute(
             f"select distinct {file_number} from {landed} "
@@ -175,8 +161,8 @@ class _Lander:
         ).fetchall()
         if not troubled:
             return landed
-        texts = [c for c in self._source.columns if stored.get(c.name) == "VARCHAR"]
-        kept = f"row_id, {identifier(BROKEN)}, {', '.join(map(original, self._names))}"
+        folded = {column.name: "VARCHAR" for column in self._source.columns if column.fold}
+        kept = ", ".join([self._carried, *(f"{identifier(n)} as {plain(n)}" for n in folded)])
         spellings = {
             number: find_spelling(
                 self._connection,
@@ -195,18 +181,18 @@ class _Lander:
         for spelling in set(spellings.values()):
             numbers = literals(n for n, found in spellings.items() if found == spelling)
             rows = f"(select {kept} from {landed} where {redo} and {file_number} in ({numbers}))"
-            selects.append(f"from {self._save(typed_select(rows, self._source, stored, spelling))}")
+            selects.append(f"from {self._save(self._typed(rows, stored, folded, spelling))}")
         return f"({' union all '.join(selects)})"
 
-    def _save_as_is(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> str:
-        file = self._reading.scratch / f"{uuid.uuid4().hex}.parquet"
-        texts = [field.name for field in schema if not pa.types.is_primitive(field.type)]
-        with pq.ParquetWriter(
-            file, schema, compression="none", use_dictionary=texts, write_statistics=False
-        ) as writer:
-            for batch in batches:
-                writer.write_batch(batch)
-        return read_parquet([file])
+    def _typed(
+        self,
+        rows: str,
+        stored: Mapping[str, str],
+        converted: Mapping[str, str],
+        spelling: Spelling | None = None,
+    ) -> str:
+        typed = typed_select(rows, self._source, stored, converted, spelling)
+        return f"select {self._carried}, {identifiers(self._names)}, unreadable from ({typed})"
 
     def _save(self, query: str) -> str:
         file = self._reading.scratch / f"{uuid.uuid4().hex}.parquet"

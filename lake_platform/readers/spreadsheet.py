@@ -17,7 +17,10 @@ def sheets_of(file: InputFile) -> list[list[Row]]:
     try:
         with file.path.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
-        sheets = [workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names]
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in workbook.sheet_names
+        ]
     except CalamineError as error:
         raise BadInputError(f"{file.name} is not a readable workbook: {error}") from error
     return [[[_text(cell) for cell in row] for row in sheet] for sheet in sheets]

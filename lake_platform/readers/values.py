@@ -3,13 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from duckdb import DuckDBPyConnection
-
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.source import Source
-from lake_platform.folding import folded
 from lake_platform.readers.reading import BROKEN
 from lake_platform.sqltext import identifier, literal, literals
 
@@ -31,30 +26,40 @@ def original(name: str) -> str:
     return identifier(f"original {name}")
 
 
+def plain(name: str) -> str:
+    return identifier(f"plain {name}")
+
+
 def is_native(column: Column, stored: str) -> bool:
     """Whether converting it is cheap enough to do on every scan."""
-    return not column.fold and (stored != "VARCHAR" or column.type.kind == "text")
+    return stored != "VARCHAR" or column.type.kind == "text"
 
 
 def typed_select(
-    relation: str, source: Source, stored: Mapping[str, str], spelling: Spelling | None = None
+    relation: str,
+    source: Source,
+    stored: Mapping[str, str],
+    converted: Mapping[str, str],
+    spelling: Spelling | None = None,
 ) -> str:
-    """Adds the declared columns and `unreadable` to a relation of original values."""
+    """Adds the declared columns and `unreadable` to a relation of original values.
+
+    `stored` has the type of each original, and `converted` that of each plain copy.
+    """
     values, faults = [], [f"{identifier(BROKEN)} is not null"]
     for column in source.columns:
-        name, kind = identifier(column.name), stored.get(column.name)
-        value = _value(column, kind, source.missing_text, spelling) if kind else "null"
-        if column.fold:
-            value = f"fold(cast({value} as varchar))"
-        values.append(f"cast({value} as {column.type.sql}) as {name}")
+        name, kind = identifier(column.name), converted.get(column.name, stored.get(column.name))
+        raw = plain(column.name) if column.name in converted else original(column.name)
+        value = _value(column, raw, kind, source.missing_text, spelling) if kind else "null"
+        values.append(f"cast({raw if column.fold else value} as {column.type.sql}) as {name}")
         if kind and kind != "VARCHAR" and column.type.is_time:
             faults.append(f"{name} not {_PLAUSIBLE_TIME}")
         if kind == "DOUBLE" and column.type.kind == "decimal":
-            faults.append(_does_not_fit(column))
+            faults.append(_does_not_fit(column, raw))
         elif not column.nullable:
             faults.append(f"{name} is null")
         elif kind and column.type.kind != "text":
-            missing = _is_missing(original(column.name), kind, source.missing_text)
+            missing = _is_missing(raw, kind, source.missing_text)
             faults.append(f"case when {name} is null then not {missing} else false end")
     return (
         f"select *, ({' or '.join(faults)}) is true as unreadable "
@@ -71,19 +76,9 @@ def record_sql(names: Sequence[str]) -> str:
     )
 
 
-def register_fold(connection: DuckDBPyConnection) -> None:
-    def fold(texts: pa.ChunkedArray) -> pa.Array:
-        coded = pc.dictionary_encode(texts.combine_chunks(), null_encoding="encode")
-        return pa.array(map(folded, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
-
-    connection.create_function(
-        "fold", fold, ["varchar"], "varchar", type="arrow", null_handling="special"
-    )  # type: ignore[call-overload]
-
-
-def _does_not_fit(column: Column) -> str:
+def _does_not_fit(column: Column, raw: str) -> str:
     """As plain comparisons, which Parquet's statistics settle without a scan."""
-    raw, digits = original(column.name), column.type.to_arrow()
+    digits = column.type.to_arrow()
     bound = 10.0 ** (digits.precision - digits.scale) - 10.0**-digits.scale / 2
     outside = f"{raw} <= {-bound!r}::double or ({raw} >= {bound!r}::double and not isnan({raw}))"
     return outside if column.nullable else f"{outside} or {raw} is null or isnan({raw})"
@@ -99,14 +94,16 @@ def _is_missing(raw: str, stored: str, missing_text: Sequence[str]) -> str:
 
 
 def _value(
-    column: Column, stored: str, missing_text: Sequence[str], spelling: Spelling | None
+    column: Column, raw: str, stored: str, missing_text: Sequence[str], spelling: Spelling | None
 ) -> str:
-    raw, target = original(column.name), column.type
+    target = column.type
     if target.kind == "text":
-        return _text(raw, stored, missing_text, tidy=not column.fold)
+        return _text(raw, stored, missing_text)
     if stored == "VARCHAR":
         if missing_text:
             raw = f"if({raw} in ({literals(missing_text)}), null, {raw})"
+        if target.kind == "boolean":
+            raw = f"trim({raw})"
         if spelling and target.is_number:
             raw = _plain_number(raw, spelling.decimal_mark)
     if target.is_time:
@@ -121,14 +118,13 @@ def _value(
     return converted
 
 
-def _text(raw: str, stored: str, missing_text: Sequence[str], *, tidy: bool) -> str:
+def _text(raw: str, stored: str, missing_text: Sequence[str]) -> str:
     if stored in ("DOUBLE", "FLOAT"):
         return f"if(isnan({raw}), null, regexp_replace(cast({raw} as varchar), '\\.0$', ''))"
     if stored != "VARCHAR":
         return f"cast({raw} as varchar)"
     # Postgres refuses NUL, and macOS stores accents as separate characters.
-    value = f"replace({raw}, chr(0), '')"
-    value = f"trim(nfc_normalize({value}))" if tidy else value
+    value = f"trim(nfc_normalize(replace({raw}, chr(0), '')))"
     for marker in ("", *missing_text):
         value = f"nullif({value}, {literal(marker)})"
     return value
