@@ -86,6 +86,9 @@ class Session:
             unframed = window.args.get("order") and not window.args.get("spec")
             if unframed and isinstance(window.this, _FRAMED):
                 raise RefusedError("Aggregate window functions with ORDER BY need a frame clause")
+        for size in tree.find_all(exp.DataTypeParam):
+            if size.name.upper() == "MAX":
+                size.set("this", exp.Literal.number(65535))
         for column in tree.find_all(exp.ColumnDef):
             _limit_bytes(column)
         for mean in list(tree.find_all(exp.Avg))[::-1]:
