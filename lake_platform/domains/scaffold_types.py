@@ -208,7 +208,7 @@ class _Guess:
         column, cell = replace(self.proposed.column, type=type_), original(self._name)
         source = Source(name="sample", description="", columns=[column], missing_text=self.markers)
         cells = f"(select distinct {identifier(BROKEN)}, {cell} from sample)"
-        typed = typed_select(cells, source, {self._name: "VARCHAR"}, spelling)
+        typed = typed_select(cells, source, {self._name: "VARCHAR"}, {}, spelling)
         found: list[tuple[str | None]] = self._connection.execute(
             f"select min({cell}) from ({typed}) where unreadable"
         ).fetchall()
