@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from lake_platform import liveness
+from lake_platform.lake.ids import new_id
 from lake_platform.planner.runs import Run
 from lake_platform.settings import Settings
 from lake_platform.tables.dagster_metadata import asset_key
@@ -18,10 +19,11 @@ _UNFINISHED = [
 
 
 def run_requests(runs: Sequence[Run]) -> list[dg.RunRequest]:
-    """Without run keys, which would never fire again after a failure."""
+    """With run keys that are new each time, since one never fires twice, even after a failure."""
     return [
         dg.RunRequest(
             asset_selection=[asset_key(asset) for asset in run.assets],
+            run_key=new_id(),
             partition_key=run.partition_key,
             tags=run.tags | _PLANNED,
         )

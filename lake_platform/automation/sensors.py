@@ -113,7 +113,8 @@ def _look_at_dashboard(planner: Planner, memory: Memory) -> list[Run]:
     deployment = planner.deployment
     if not deployment.lake.id or not is_stale(deployment):
         return []
-    tried, memory.signs = memory.signs, {ASSET: state_of(deployment)}
+    tried = memory.signs
+    memory.signs = {ASSET: state_of(deployment)}
     return [] if tried == memory.signs else [Run([ASSET], [WHOLE])]
 
 

@@ -11,6 +11,7 @@ import click
 
 from lake_platform.cli.context import open_deployment, say
 from lake_platform.cli.output import table_text
+from lake_platform.declarations.partitions import WHOLE
 from lake_platform.errors import LakeError, UsageError
 
 if TYPE_CHECKING:
@@ -47,26 +48,27 @@ def run(
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
     outcome = refresh(deployment, request)
-    report(
-        deployment,
-        _with_dashboard(deployment, outcome) if not names or "dashboard" in names else outcome,
-    )
+    report(deployment, outcome, dashboard=not names or "dashboard" in names)
 
 
 @click.command()
 def demo() -> None:
     """Build every pipeline on generated data, in a lake of its own."""
+    from lake_platform.dashboard.scripts import bundling_script
     from lake_platform.domains.sampling import write_sample
     from lake_platform.planner.refresh import refresh
     from lake_platform.planner.request import Request
 
     os.environ["LAKE_DEMO"] = "1"
     deployment = open_deployment()
-    say(f"Generating sample data in {deployment.settings.inbox_location}")
-    for domain in deployment.catalog.domains.values():
-        if domain.sample:
-            write_sample(domain, Path(deployment.settings.inbox_location), _DEMO_ROWS, seed=1)
-    report(deployment, _with_dashboard(deployment, refresh(deployment, Request(allow_shrink=True))))
+    inbox = Path(deployment.settings.inbox_location)
+    say(f"Generating sample data in {inbox}")
+    with bundling_script(deployment.settings):
+        for domain in deployment.catalog.domains.values():
+            if domain.sample:
+                write_sample(domain, inbox, _DEMO_ROWS, seed=1)
+        outcome = refresh(deployment, Request(allow_shrink=True))
+    report(deployment, outcome, dashboard=True)
     say(
         "\nAll of this is generated data. Next:\n"
         "  lake --demo dashboard    charts, health and the catalog\n"
@@ -99,24 +101,26 @@ def sample(domain: str, rows: int, into: Path, seed: int) -> None:
     say("These files are generated, not real data.")
 
 
-def _with_dashboard(deployment: Deployment, outcome: Outcome) -> Outcome:
-    """After failures too, which the site is there to show."""
+def _update_dashboard(deployment: Deployment, outcome: Outcome, *, create: bool) -> None:
+    """After failures too, which a site that someone is reading must show."""
+    from lake_platform.dashboard.builds import ASSET, site_folder
     from lake_platform.dashboard.staleness import is_stale
 
-    if deployment.lake.id and is_stale(deployment):
+    wanted = create or site_folder(deployment.settings).exists()
+    if wanted and deployment.lake.id and is_stale(deployment):
         from lake_platform.dashboard.asset import materialize_dashboard
 
         try:
             materialize_dashboard(deployment)
         except LakeError:
-            if not (failure := deployment.journal.outcomes.get(("dashboard", ""))):
+            if not (failure := deployment.journal.outcomes.get((ASSET, WHOLE))):
                 raise
             outcome.failures.append(failure)
-    return outcome
 
 
-def report(deployment: Deployment, outcome: Outcome) -> None:
+def report(deployment: Deployment, outcome: Outcome, *, dashboard: bool = False) -> None:
     """What was published, then warnings, then failures, which set the exit status."""
+    _update_dashboard(deployment, outcome, create=dashboard)
     rows, warnings = [], []
     for table in deployment.catalog.tables.values():
         keys = [step.partition for step in outcome.done if step.asset == table.name]

@@ -1,6 +1,7 @@
 """Commands that keep running and serve pages on 127.0.0.1."""
 
 import os
+import signal
 import sys
 
 import click
@@ -43,6 +44,8 @@ def ui(port: int, host: str) -> None:
         "--log-level",
         "warning",
     ]
+    # A shell starts a background job with SIGINT ignored, and Dagster would then ignore SIGTERM.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *arguments])
 
 

@@ -76,7 +76,9 @@ def ask(
     if malformed := [text for text in assignments if "=" not in text]:
         raise UsageError(f"--set takes NAME=VALUE, not {malformed[0]}.")
     values = question.values({k: v for k, _, v in (text.partition("=") for text in assignments)})
-    rows = answer(question, values, deployment.target(on) if on else deployment.embedded)
+    # Python needs tables that only the lake has.
+    target = deployment.target(on) if on and not question.compute else deployment.embedded
+    rows = answer(question, values, target)
     say(question.title)
     _emit_arrow(rows, chosen, output)
     if remark := question.note if len(rows) else question.when_empty.format(**values):

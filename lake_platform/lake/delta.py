@@ -29,6 +29,7 @@ class LakeTable:
         self.store = store
         self._delta: DeltaTable | None = None
         self._loads: dict[str, Load] = {}
+        self._live: tuple[int | None, set[str]] = None, set()
         self._lock = threading.RLock()
 
     def data_folder(self, load_id: str) -> str:
@@ -44,8 +45,11 @@ class LakeTable:
                 self._delta.update_incremental()
             else:
                 self._delta = self._open()
-            uris = self._delta.file_uris() if self._delta else []
-        loads = self._read_loads({uri.split("/")[-2] for uri in uris})
+            # Listing the files reads the log again, which on S3 is many requests.
+            if self._live[0] != self._version():
+                uris = self._delta.file_uris() if self._delta else []
+                self._live = self._version(), {uri.split("/")[-2] for uri in uris}
+            loads = self._read_loads(self._live[1])
         return {load.partition: load for load in sorted(loads, key=lambda load: load.partition)}
 
     def _read_loads(self, ids: Collection[str]) -> list[Load]:

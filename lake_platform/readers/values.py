@@ -125,9 +125,7 @@ def _text(raw: str, stored: str, missing_text: Sequence[str]) -> str:
         return f"cast({raw} as varchar)"
     # Postgres refuses NUL, and macOS stores accents as separate characters.
     value = f"trim(nfc_normalize(replace({raw}, chr(0), '')))"
-    for marker in ("", *missing_text):
-        value = f"nullif({value}, {literal(marker)})"
-    return value
+    return f"if({value} in ({literals(['', *missing_text])}), null, {value})"
 
 
 def _plain_number(raw: str, decimal_mark: str) -> str:

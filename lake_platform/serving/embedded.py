@@ -43,6 +43,13 @@ def require_read_only(sql: str) -> None:
         raise LakeError("Queries are read-only: tables change through `lake run` alone.")
 
 
+def _without_ending(sql: str) -> str:
+    """Exports wrap the statement, so what follows its semicolon must go."""
+    text = sql.encode()
+    ends = [place for place, _ in duckdb.tokenize(sql) if text[place : place + 1] == b";"]
+    return text[: ends[0]].decode() if ends else sql
+
+
 class Embedded(Target):
     kind = "duckdb"
 
@@ -51,36 +58,46 @@ class Embedded(Target):
         self._home = Folder(str(settings.home))
 
     def served(self) -> Mapping[str, Mapping[str, str]]:
-        loads = self._contents().get("loads", {})
-        return {
-            t.serve.name: loads.get(t.name, {}) for t in self._catalog.served.values() if t.serve
-        }
+        served: dict[str, dict[str, str]] = self._contents().get("served", {})
+        return served
 
     def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
-        published = self._lake.table(table).published()
-        if (
-            self._contents().get("loads", {}).get(table.name)
-            != _ids({table: published})[table.name]
-        ):
-            self.refresh()
+        """The views of all tables change together. Each is recorded when its own asset runs."""
+        assert table.serve
+        with self._editing() as contents:
+            loads = _ids(self._snapshot([table]))[table.name]
+            if contents.get("loads", {}).get(table.name) != loads:
+                self._write_views(contents)
+            served = contents.setdefault("served", {}).setdefault(table.serve.name, {})
+            served.pop(partition, None)
+            if partition in loads:
+                served[partition] = loads[partition]
 
     def refresh(self) -> None:
-        """Writes warehouse.duckdb anew and swaps it in, so an open connection blocks nothing."""
+        with self._editing() as contents:
+            self._write_views(contents)
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
         from filelock import FileLock
 
-        scratch_root = self._settings.scratch
         with FileLock(self._settings.home / "warehouse.lock"):
-            snapshot = self._snapshot(self._catalog.tables.values())
-            contents = self._identity() | {"loads": _ids(snapshot)}
-            if contents == self._contents():
-                return
-            if self._lake.store.is_local:
-                with TemporaryDirectory(dir=scratch_root) as scratch:
-                    draft = Path(scratch, _DATABASE)
-                    with duck.connect(Path(scratch), file=draft) as connection:
-                        self._create_views(connection, snapshot)
-                    self._home.put(draft, _DATABASE)
-            self._home.write(_CONTENTS, json.dumps(contents).encode())
+            before, contents = self._contents(), self._contents()
+            yield contents
+            if contents != before:
+                self._home.write(_CONTENTS, json.dumps(contents).encode())
+
+    def _write_views(self, contents: dict[str, Any]) -> None:
+        """Writes warehouse.duckdb anew and swaps it in, so an open connection blocks nothing."""
+        snapshot = self._snapshot(self._catalog.tables.values())
+        wanted = self._identity() | {"loads": _ids(snapshot)}
+        if self._lake.store.is_local and any(contents.get(k) != v for k, v in wanted.items()):
+            with TemporaryDirectory(dir=self._settings.scratch) as scratch:
+                draft = Path(scratch, _DATABASE)
+                with duck.connect(Path(scratch), file=draft) as connection:
+                    self._create_views(connection, snapshot)
+                self._home.put(draft, _DATABASE)
+        contents |= wanted
 
     @contextmanager
     def result(self, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
@@ -93,7 +110,7 @@ class Embedded(Target):
         with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
             self._create_views(connection, snapshot)
             try:
-                yield connection.sql(sql)
+                yield connection.sql(_without_ending(sql))
             except duckdb.Error as error:
                 absent = re.search(r"Table with name \W*(?:\w+\.)?(\w+)", str(error))
                 if absent and (table := self._catalog.queryable.get(absent[1].lower())):

@@ -209,7 +209,9 @@ def _produce(
     def attempt(key: str) -> None:
         log.info("%s %s", item.asset, key)
         try:
-            products[key] = product = make(key, CORES // workers)
+            # The last partitions take the cores that the others leave.
+            cores = CORES // min(workers, len(keys) - keys.index(key))
+            products[key] = product = make(key, cores)
             verdicts[key] = product.load.verdicts if isinstance(product, StagedLoad) else ()
         except Exception as error:
             verdicts[key] = error.verdicts if isinstance(error, AuditError) else ()

@@ -18,7 +18,14 @@ def column_lineage(recipe: Recipe) -> dict[str, list[tuple[str, str]]]:
     if recipe.source:
         schema[recipe.source.asset] |= dict.fromkeys(_ADDED_TO_SOURCES, "varchar")
     try:
-        roots = lineage(None, recipe.sql.tree.copy(), schema=schema, dialect="duckdb")
+        roots = lineage(
+            None,
+            recipe.sql.tree.copy(),
+            schema=schema,
+            dialect="duckdb",
+            trim_selects=False,
+            copy=False,
+        )
     except SqlglotError:
         return {}
     return {

@@ -169,8 +169,11 @@ def test_ibges_own_sample_matches_the_reference(lake):
     lake.put(FOLDER, real(f"inbox/{FOLDER}"))
     lake("run", "pnadc")
     indicators = {
-        "one": "population", "un": "unemployment_rate", "VD4019": "mean_income",
-        "VD4020": "mean_actual_income", "VD4035": "mean_hours",
+        "one": "population",
+        "un": "unemployment_rate",
+        "VD4019": "mean_income",
+        "VD4020": "mean_actual_income",
+        "VD4035": "mean_hours",
         "school": "mean_schooling_years",
     }
     expected = reference("2017q4_sample")

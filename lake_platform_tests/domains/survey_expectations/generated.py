@@ -10,9 +10,26 @@ from pathlib import Path
 from random import Random
 
 WIDTHS = {
-    "Ano": 4, "Trimestre": 1, "UF": 2, "UPA": 9, "Estrato": 7, "V1008": 2, "V1014": 2,
-    "V1028": 15, "V2003": 2, "V2007": 1, "V2009": 3, "V2010": 1, "VD3004": 1, "VD3005": 2,
-    "VD4001": 1, "VD4002": 1, "VD4019": 8, "VD4020": 8, "VD4031": 3, "VD4035": 3,
+    "Ano": 4,
+    "Trimestre": 1,
+    "UF": 2,
+    "UPA": 9,
+    "Estrato": 7,
+    "V1008": 2,
+    "V1014": 2,
+    "V1028": 15,
+    "V2003": 2,
+    "V2007": 1,
+    "V2009": 3,
+    "V2010": 1,
+    "VD3004": 1,
+    "VD3005": 2,
+    "VD4001": 1,
+    "VD4002": 1,
+    "VD4019": 8,
+    "VD4020": 8,
+    "VD4031": 3,
+    "VD4035": 3,
 }
 REPLICATED = WIDTHS | {f"V1028{number:03}": 15 for number in range(1, 201)}
 UPAS_BY_STRATUM = {1100001: 1, 1100002: 3, 1200001: 2, 3500001: 5, 3500002: 4, 3300001: 3}
@@ -32,9 +49,14 @@ def people(year=2024, quarter=1):
                 }
                 for person in range(1, 2 + int(random() * 4)):
                     yield {
-                        "Ano": year, "Trimestre": quarter, "UF": stratum // 10**5,
-                        "UPA": stratum * 100 + upa, "Estrato": stratum,
-                        "V1008": household, "V1014": 9, "V2003": person,
+                        "Ano": year,
+                        "Trimestre": quarter,
+                        "UF": stratum // 10**5,
+                        "UPA": stratum * 100 + upa,
+                        "Estrato": stratum,
+                        "V1008": household,
+                        "V1014": 9,
+                        "V2003": person,
                         **weights,
                         **_answers(random),
                     }

@@ -1,0 +1,130 @@
+"""Kills runs at random points, or fills the disk, and checks what is left.
+
+The tests try a few points. For many: python -m lake_platform_tests.harness.faults 200
+"""
+
+import multiprocessing
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from lake_platform_tests.harness.driver import Lake
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    ["lake_platform.planner.launcher", "lake_platform.planner.sqlite_storage", "pandas", "pytest"]
+)
+
+
+def _run(lake, domain, started):
+    started.set()
+    lake("run", domain)
+
+
+def contents(lake):
+    """A digest of each partition, having checked it against the ledger and the rejects."""
+    ledger = lake.query("select * from ledger")
+    tables = sorted({row["table_name"] for row in ledger})
+    selects = [
+        f"select '{table}' as name, count(*) as kept, sum(hash(t)::hugeint)::varchar as digest, "
+        f"(select count(*) from rejected.{table}) as rejected from {table} as t"
+        for table in tables
+    ]
+    found = {row["name"]: row for row in lake.query(" union all ".join(selects))} if selects else {}
+    for table, row in found.items():
+        own = [entry for entry in ledger if entry["table_name"] == table]
+        assert row["kept"] == sum(entry["rows_kept"] for entry in own), table
+        assert row["kept"] + row["rejected"] == sum(entry["rows_read"] for entry in own), table
+    return {table: (row["kept"], row["digest"]) for table, row in found.items()}
+
+
+def partitions(lake):
+    """Each live load's files, as their rows' digest."""
+    files = {
+        key: next(lake.home.glob(f"lake/*/*/{key[0]}/data/{load}"))
+        for key, load in lake.loads().items()
+    }
+    selects = (
+        f"select {n}, sum(hash(t)::hugeint)::varchar from '{f}/*.parquet' as t"
+        for n, f in enumerate(files.values())
+    )
+    digests = dict(lake.rows(" union all ".join(selects))) if files else {}
+    return {key: digests[number] for number, key in enumerate(files)}
+
+
+class Trial:
+    """A lake of one domain, with new input waiting, and what an undisturbed run makes of it."""
+
+    def __init__(self, folder, domain):
+        self.domain, self.folder = domain, Path(folder)
+        self.lake = Lake(self.folder / "before", LAKE_DOMAINS=domain)
+        self.lake.sample(domain, rows=3000, seed=1)
+        self.lake("run", domain)
+        self.old = partitions(self.lake)
+        self.lake.sample(domain, rows=4000, seed=2)
+        self.before, self.copies = self.lake, 0
+        self.reset()
+        process = self.start()
+        start = time.monotonic()
+        process.join()
+        self.seconds = time.monotonic() - start
+        self.new, self.tables = partitions(self.lake), contents(self.lake)
+        assert self.new != self.old
+
+    def reset(self):
+        if self.copies:
+            shutil.rmtree(self.lake.folder)
+        self.copies += 1
+        self.lake = Lake(self.folder / str(self.copies), LAKE_DOMAINS=self.domain)
+        shutil.copytree(self.before.home, self.lake.home)
+
+    def start(self):
+        """Forked with its imports done, since a kill during those would show nothing."""
+        started = _FORKS.Event()
+        process = _FORKS.Process(target=_run, args=(self.lake, self.domain, started))
+        process.start()
+        started.wait(120)
+        return process
+
+    def kill_at(self, share):
+        self.reset()
+        process = self.start()
+        time.sleep(share * self.seconds)
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+        return self.verify() if process.exitcode else "finished first"
+
+    def verify(self, mend=lambda: None):
+        contents(self.lake)
+        now = partitions(self.lake)
+        assert set(self.old) <= set(now)
+        assert all(digest in (self.old.get(key), self.new[key]) for key, digest in now.items())
+        mend()
+        self.lake("run", self.domain)
+        assert contents(self.lake) == self.tables
+        return "all old" if now == self.old else "all new" if now == self.new else "some of each"
+
+
+def kill_at_random(folder, domains, kills, seed):
+    draw, outcomes = random.Random(seed), Counter()
+    for domain in domains:
+        trial = Trial(Path(folder, domain), domain)
+        landed = 0
+        while landed < kills // len(domains):
+            outcome = trial.kill_at(draw.random())
+            landed += outcome != "finished first"
+            outcomes[outcome] += 1
+    return outcomes
+
+
+if __name__ == "__main__":
+    from lake_platform.domains import BUILT_IN
+
+    with tempfile.TemporaryDirectory() as scratch:
+        print(dict(kill_at_random(scratch, sys.argv[2:] or BUILT_IN, int(sys.argv[1]), seed=1)))
