@@ -52,7 +52,9 @@ def dlt_python() -> Path:
     python, uv = WORK / "peers-mongo" / "bin" / "python", Path(sys.executable).with_name("uv")
     if not python.with_name("dlt").exists():
         subprocess.check_call([uv, "venv", "--quiet", "--clear", python.parents[1]])
-        subprocess.check_call([uv, "pip", "install", "--quiet", "--python", python, *DLT])
+        subprocess.check_call(
+            [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *DLT]
+        )
     return python
 
 

@@ -15,7 +15,12 @@ WORK = Path(os.environ.get("BENCHMARK_DIR", Path(tempfile.gettempdir(), "lake-be
 """Generated inputs are kept here between runs."""
 PEERS = Path(__file__).parent / "peers"
 LAKE = [sys.executable, "-m", "lake_platform"]
-_QUIET = {"LAKE_OFFLINE": "1", "DO_NOT_TRACK": "1", "RUNTIME__DLTHUB_TELEMETRY": "false"}
+_QUIET = {
+    "PYTHONDONTWRITEBYTECODE": "",
+    "LAKE_OFFLINE": "1",
+    "DO_NOT_TRACK": "1",
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
+}
 # A child inherits the peak of the process that forked it, so a small one stands in between.
 _WATCH = (
     "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]);"

@@ -24,4 +24,4 @@ for file in sorted(inbox.glob("taxi_trips/*.parquet")):
     for name in ("rejects", "trips", "trip_cube"):
         connection.execute(f"copy ({model(name)}) to '{name}-{file.name}'")
         connection.execute(f"create or replace view {name} as from '{name}-{file.name}'")
-    assert connection.sql("select count(*) = count(distinct trip_id) from trips").fetchone()[0]
+    assert connection.sql("select count(*) = count(distinct trip_id) from trips").fetchall()[0][0]

@@ -7,7 +7,7 @@ import dagster as dg
 from lake_platform.automation.launching import is_busy, run_requests
 from lake_platform.automation.watching import Memory, Watch
 from lake_platform.dashboard.builds import ASSET
-from lake_platform.dashboard.staleness import is_stale, state_of
+from lake_platform.dashboard.staleness import is_stale, snapshot_of, state_of
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.deployment import Deployment
@@ -114,7 +114,7 @@ def _look_at_dashboard(planner: Planner, memory: Memory) -> list[Run]:
     if not deployment.lake.id or not is_stale(deployment):
         return []
     tried = memory.signs
-    memory.signs = {ASSET: state_of(deployment)}
+    memory.signs = {ASSET: state_of(deployment, snapshot_of(deployment))}
     return [] if tried == memory.signs else [Run([ASSET], [WHOLE])]
 
 

@@ -46,7 +46,10 @@ def ui(port: int, host: str) -> None:
     ]
     # A shell starts a background job with SIGINT ignored, and Dagster would then ignore SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *arguments])
+    os.execv(
+        sys.executable,
+        [sys.executable, "-W", "ignore:Function `dev_command`", "-m", "dagster", "dev", *arguments],
+    )
 
 
 COMMANDS = [ui]

@@ -151,9 +151,10 @@ class SparkSession(Session):
 
 def to_spark(query: str) -> str:
     tree = sqlglot.parse_one(query, dialect="duckdb")
-    # unix_micros takes an instant, and the session's zone is UTC.
-    for call in list(tree.find_all(exp.UnixMicros)):
-        call.set("this", exp.cast(call.this, "timestampltz"))
+    # sqlglot does not know epoch_us. unix_micros takes an instant, and the session's zone is UTC.
+    for call in list(tree.find_all(exp.Anonymous)):
+        if call.name.lower() == "epoch_us":
+            call.replace(exp.UnixMicros(this=exp.cast(call.expressions[0], "timestampltz")))
     return tree.sql("spark", copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 

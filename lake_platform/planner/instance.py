@@ -19,6 +19,8 @@ _URL_VARIABLE = "LAKE_DAGSTER_STORAGE"
 _STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
 _DEFAULTS = {
     "telemetry": {"enabled": False},
+    # The terminal gets only failures; the UI still has every event.
+    "python_logs": {"python_log_level": "ERROR"},
     "nux": {"enabled": False},
     "concurrency": {"runs": {"max_concurrent_runs": 2}},
     "run_monitoring": {"enabled": True},

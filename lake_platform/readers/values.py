@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lake_platform.declarations.columns import Column
+from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.source import Source
 from lake_platform.readers.reading import BROKEN
 from lake_platform.sqltext import identifier, literal, literals
@@ -56,6 +56,9 @@ def typed_select(
             faults.append(f"{name} not {_PLAUSIBLE_TIME}")
         if kind == "DOUBLE" and column.type.kind == "decimal":
             faults.append(_does_not_fit(column, raw))
+        elif kind in ("INTEGER", "BIGINT") and column.type == INT:
+            faults.append(f"{raw} > {2**31 - 1} or {raw} < {-(2**31)}")
+            faults += [] if column.nullable else [f"{raw} is null"]
         elif not column.nullable:
             faults.append(f"{name} is null")
         elif kind and column.type.kind != "text":

@@ -69,7 +69,11 @@ class Intake:
                 return current
             raise self.lacking(partition)
         before = [*current.files, *current.forgotten] if current else []
-        files = [self._matching(offer, current) or self._keep(offer, before) for offer in offers]
+        # Here, because planning uses this class too and needs no reader.
+        from lake_platform.readers.formats import preloading
+
+        with preloading(offer.name for offer in offers):
+            files = [self._matching(o, current) or self._keep(o, before) for o in offers]
         if self.source.accumulates:
             files += [old for old in before if not any(self._supersedes(new, old) for new in files)]
         elif current and not allow_shrink:

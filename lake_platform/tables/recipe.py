@@ -1,7 +1,7 @@
 """What each table is made from, and the fingerprint that tells when to make it again."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -74,13 +74,20 @@ class Recipe:
             source and [*map(_shape, source.columns), source.missing_text],
             self.sql and self.sql.text,
             [self.lookup_file(lookup).read_text(encoding="utf-8") for lookup in self.lookups],
-            [Path(inspect.getfile(f)).read_text(encoding="utf-8") for f in code if f],
+            [_code_beside(function) for function in code if function],
             self._settings_used,
         )
 
     @property
     def _settings_used(self) -> Mapping[str, object]:
         return self.table.parameters(self._settings) if self.table.parameters else {}
+
+
+def _code_beside(function: Callable[..., object]) -> list[str]:
+    """Its whole package, which it may call into, but for what cannot change a table's rows."""
+    files = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    relevant = (f for f in files if not f.stem.endswith(("page", "sample", "questions")))
+    return [file.read_text(encoding="utf-8") for file in relevant]
 
 
 def _shape(column: Column) -> object:

@@ -64,8 +64,8 @@ def test_assets_can_be_materialized_and_traced_in_a_browser(lake, web, browser):
     lake.env |= {"LAKE_DOMAINS": "ibge", "LAKE_OFFLINE": "0", "LAKE_IBGE_URL": web.url}
     with dagster_ui(lake) as url:
         page = browser.new_page(viewport={"width": 1600, "height": 900})
-        page.set_default_timeout(120_000)
-        page.goto(f"{url}/asset-groups")
+        page.set_default_timeout(60_000)
+        page.goto(f"{url}/locations/lake_platform.definitions/asset-groups/ibge/lineage")
         for name in ("raw_ibge", "clean_ibge", "ibge_data_states"):
             page.get_by_text(name, exact=True).last.wait_for()
         page.get_by_role("button", name="Materialize all").click()
