@@ -117,7 +117,7 @@ def main() -> None:
         copies = [{"$set": {"copy": list(range(10))}}, {"$unwind": "$copy"}]
         quarter.aggregate([*copies, {"$unset": ["_id", "copy"]}, {"$out": "tenfold"}])
         tenfold = lake_contender("lake", mongo, "tenfold")
-        compare("Ten times the documents to clean_pnadc and adult_women", [tenfold])
+        compare("Ten times the documents to clean_pnadc and adult_women", [tenfold], rounds=1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The taxi workload. Name the parts to run: headline (default), scale, huge, csv, spark."""
+"""The taxi workload. Name the parts to run: headline (default), scale, month, huge, csv, spark."""
 
 import shutil
 import subprocess
@@ -112,7 +112,11 @@ def scale() -> None:
 
 
 def huge() -> None:
-    compare("One file of 64 million rows", [ours(inbox_of(1, 64_000_000))])
+    compare("One file of 64 million rows", [ours(inbox_of(1, 64_000_000))], rounds=1)
+
+
+def month() -> None:
+    compare("One month of 6.4 million rows", [ours(inbox_of(1, 6_400_000))], rounds=1)
 
 
 def csv() -> None:
@@ -134,6 +138,6 @@ def spark() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, scale, huge, csv, spark)}
+    parts = {part.__name__: part for part in (headline, scale, month, huge, csv, spark)}
     for name in sys.argv[1:] or ["headline"]:
         parts[name]()

@@ -62,9 +62,9 @@ def lake_query(folder: Path, sql: str, env: Mapping[str, str] | None = None) -> 
     return output.splitlines()[1].split(",")
 
 
-def compare(title: str, contenders: Sequence[Contender]) -> None:
+def compare(title: str, contenders: Sequence[Contender], rounds: int = 3) -> None:
     """Prints medians, and each one's time as a multiple of the first's."""
-    rounds = int(os.environ.get("BENCHMARK_ROUNDS", 3))
+    rounds = int(os.environ.get("BENCHMARK_ROUNDS", rounds))
     runs: dict[str, list[tuple[float, float]]] = {contender.name: [] for contender in contenders}
     results = {}
     WORK.mkdir(parents=True, exist_ok=True)

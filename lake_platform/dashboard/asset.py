@@ -31,7 +31,7 @@ def dashboard_asset(deployment: Deployment) -> dg.AssetsDefinition:
 
         log.info(ASSET)
         pages: list[str] = []
-        with liveness.running(deployment.settings, context.run_id):
+        with liveness.running(deployment.settings, context.run.run_id):
             store_each(
                 deployment.journal, ASSET, [WHOLE], lambda _: pages.extend(build_site(deployment))
             )

@@ -8,6 +8,7 @@ import re
 import sys
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,8 @@ from lake_platform.settings import Settings
 T = TypeVar("T")
 _BYTES_A_TASK = 32 * 2**20
 _STARTING = threading.Lock()
+# No pandas object ever passes through Spark here.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
 _ROW_COLUMNS = [
     Column("row_id", BIGINT),
     Column("source_file", TEXT),

@@ -23,6 +23,7 @@ from lake_platform.readers.rows import (
     batch_of,
     find_header,
     is_blank,
+    is_total,
     named_width,
     read_rows,
 )
@@ -149,7 +150,7 @@ class _Parser:
     def _regular(
         self, batch: pa.RecordBatch, numbers: pa.Array, irregular: list[tuple[int, Row]]
     ) -> pa.RecordBatch:
-        """Without rows of bare separators, and rows with values past the last heading."""
+        """Without rows of bare separators or of totals, or with values past the last heading."""
         columns = {name: batch[place] for name, place in self._places.items()}
         wanted = pa.record_batch(columns | {SOURCE_ROW: numbers})
         odd = pa.scalar(True)
@@ -159,6 +160,8 @@ class _Parser:
                 break
         for cells in batch.columns[len(self._header) :]:
             odd = pc.or_(odd, pc.invert(_is_empty(cells)))
+        if is_total([cells[-1].as_py() for cells in batch.columns]):
+            odd = pc.or_(odd, pc.equal(numbers, numbers[-1]))
         if not odd.true_count:
             return wanted
         rows = zip(*batch.filter(odd).to_pydict().values(), strict=True)

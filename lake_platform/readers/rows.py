@@ -1,5 +1,6 @@
 """Rows of cells under a header that may have titles above it: spreadsheets and loose CSV."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -27,13 +28,21 @@ def is_blank(row: Row) -> bool:
     return not "".join(row).strip()
 
 
+def is_total(row: Row) -> bool:
+    """A spreadsheet's closing line of sums, which would count everything twice."""
+    labelled = re.fullmatch(r"(grand )?totals?:?", row[0].strip(), re.IGNORECASE)
+    return bool(labelled) and not all(map(str.strip, row))
+
+
 def batch_of(
     numbered: Iterable[tuple[int, Row]], header: Row, places: dict[str, int], reading: Reading
 ) -> pa.RecordBatch:
-    """A row with too few cells, or with values past the last heading, is marked as broken."""
+    """Marks as broken a row with too few cells or too many values, and a last row of totals."""
     width = named_width(header)
     rows = [(number, row) for number, row in numbered if not is_blank(row)]
     fits = [len(row) >= width and is_blank(row[len(header) :]) for _, row in rows]
+    if rows and is_total(rows[-1][1]):
+        fits[-1] = False
     shown = [fit or not reading.source.confidential for fit in fits]
     columns = {
         name: [

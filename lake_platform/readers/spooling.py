@@ -87,7 +87,10 @@ def _is_text(cells: pa.Array) -> bool:
 
 def _fold(cells: pa.Array, source: Source) -> pa.Array:
     coded = pc.dictionary_encode(cells.cast(pa.string()), null_encoding="encode")
-    texts = (None if t in source.missing_text else t for t in coded.dictionary.to_pylist())
+    texts = (
+        None if (t or "").strip() in source.missing_text else t
+        for t in coded.dictionary.to_pylist()
+    )
     return pa.array(map(folded, texts), pa.string()).take(coded.indices)
 
 

@@ -104,7 +104,7 @@ def _value(
         return _text(raw, stored, missing_text)
     if stored == "VARCHAR":
         if missing_text:
-            raw = f"if({raw} in ({literals(missing_text)}), null, {raw})"
+            raw = f"if(trim({raw}) in ({literals(missing_text)}), null, {raw})"
         if target.kind == "boolean":
             raw = f"trim({raw})"
         if spelling and target.is_number:
@@ -138,7 +138,9 @@ def _plain_number(raw: str, decimal_mark: str) -> str:
     spaced = f"trim(replace(regexp_replace({raw}, {_SPACES}, ' ', 'g'), '\u2212', '-'))"
     return (
         f"case when regexp_full_match({spaced}, {literal(pattern)}) "
-        f"then translate({spaced}, '{decimal_mark}{group} ', '.') end"
+        f"then translate({spaced}, '{decimal_mark}{group} ', '.') "
+        # A point that cannot be grouping thousands is a decimal point in any file.
+        f"when regexp_full_match({spaced}, '[-+]?\\d*\\.\\d+') then {spaced} end"
     )
 
 

@@ -203,7 +203,8 @@ def _produce(
 ) -> Iterator[Any]:
     """A failed check does not stop an IO manager, so nothing that failed is handed to one."""
     keys = _partitions(context, item)
-    workers = min(len(keys), CORES, _PARTITIONS_AT_ONCE)
+    # Fetching files mostly waits, so it is not bound by the cores.
+    workers = min(len(keys), _PARTITIONS_AT_ONCE, CORES if isinstance(item, Table) else len(keys))
     products, failures, verdicts = {}, [], {}
 
     def attempt(key: str) -> None:

@@ -1,6 +1,7 @@
 """`lake ui`, with its real web server and daemon."""
 
 import signal
+import time
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -37,3 +38,40 @@ def graphql(url, query, **variables):
     ).json()
     assert "errors" not in answer, answer
     return answer["data"]
+
+
+def backfill(url, partitions):
+    """What the UI sends for Materialize on the trip assets. Returns when every run has succeeded."""
+    assets = [
+        "raw_taxi_trips",
+        "clean_taxi_trips",
+        "trip_cube",
+        "warehouse/trip",
+        "warehouse/trip_cube",
+    ]
+    launched = graphql(
+        url,
+        """mutation($wanted: LaunchBackfillParams!) {launchPartitionBackfill(backfillParams: $wanted) {
+            ... on LaunchBackfillSuccess {backfillId} ... on PythonError {message}}}""",
+        wanted={
+            "assetSelection": [{"path": a.split("/")} for a in assets],
+            "partitionNames": partitions,
+        },
+    )["launchPartitionBackfill"]
+    assert "backfillId" in launched, launched
+
+    def statuses():
+        runs = graphql(url, "{runsOrError {... on Runs {results {status tags {value}}}}}")[
+            "runsOrError"
+        ]["results"]
+        return [run["status"] for run in runs if {"value": launched["backfillId"]} in run["tags"]]
+
+    wait_until(
+        lambda: (
+            time.sleep(0.5)
+            or sum(s in ("SUCCESS", "FAILURE") for s in statuses()) >= len(partitions)
+        ),
+        "the backfill",
+        300,
+    )
+    assert statuses() == ["SUCCESS"] * len(partitions)

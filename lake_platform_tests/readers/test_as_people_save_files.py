@@ -89,6 +89,9 @@ SAME = {
     "pipes": text(separator="|"),
     "spaces after separators": text(separator=", "),
     "decimal commas": text(separator=";", _1234_5="1234,5", _1_234="1,234"),
+    "decimal commas and a point": text(
+        separator=";", _1200="1200.00", _1_234="1,234", _1234_5="1234,5"
+    ),
     "thousands points": text(separator=";", _1234_5="1.234,5", _1_234="1,234", _1200="1.200"),
     "thousands commas": text(_1234_5="1,234.5", _1200="1,200"),
     "whole numbers with a point": text(_1200="1200.0", _1234_5="1.2345E3"),
@@ -202,6 +205,13 @@ def test_one_decimal_comma_among_points_rejects_only_its_row(read):
     assert read(text(rows)) == [ROWS[0], ROWS[0], "unreadable"]
 
 
+def test_a_closing_row_of_totals_is_rejected(read):
+    assert read(text([HEADER, *CELLS, ["Total", "all", "2024-02-03", "1200", ""]])) == [
+        *ROWS,
+        "unreadable",
+    ]
+
+
 def test_a_broken_json_line_rejects_only_its_row(read):
     first, second = SAME_AS_JSON["lines"].splitlines()
     assert read(f"{first}\n{{oops\n\n{second}\n", "sales.json") == [ROWS[0], "unreadable", ROWS[1]]
@@ -226,7 +236,7 @@ def test_the_pnadc_csv_gives_one_table_however_it_is_saved(lake):
         clean.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("cp1252"),
         "\ufeffPNAD Contínua\n\n" + indexed.replace("\n", "\n\n"),
         gzip.compress(clean.replace(",", "\t").encode("utf-16")),
-        zipped(**{"pnadc.csv": clean}),
+        zipped(**{"pnadc.csv": clean.replace(",", ", ")}),
     ]
     digests = set()
     for content in ways:
