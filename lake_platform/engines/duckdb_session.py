@@ -34,9 +34,6 @@ class DuckDbSession(Session):
         super().__init__(store, scratch)
         self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
         self._connection.execute("set preserve_insertion_order = false")
-        if store.is_local:
-            # It would fill the memory bound with copies of what the system has cached.
-            self._connection.execute("set enable_external_file_cache = false")
 
     def attach_source(
         self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]

@@ -14,6 +14,8 @@ from lake_platform.lake.load import Load
 from lake_platform.lake.views import select_loads
 from lake_platform.sqltext import identifiers
 
+_SORTED_ROWS = 50_000
+
 
 @contextmanager
 def reading(stored: LakeTable, loads: Iterable[Load]) -> Iterator[DuckDBPyRelation]:
@@ -28,7 +30,9 @@ def publish(stored: LakeTable, load: Load, replaces: Load | None) -> None:
     if table.export_csv:
         with reading(stored, [load]) as rows, TemporaryDirectory() as scratch:
             file = Path(scratch, "table.csv")
-            write_csv(rows.order(identifiers(table.key) or "all"), file)
+            # Sorting makes a small file easy to compare, and would hold a large one in memory.
+            is_small = load.rows_kept <= _SORTED_ROWS
+            write_csv(rows.order(identifiers(table.key) or "all") if is_small else rows, file)
             stored.store.put(file, f"{table.path}.csv")
     stored.commit(load.partition, load, replaces)
 

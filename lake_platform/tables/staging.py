@@ -213,7 +213,12 @@ class _Staging:
         if computation:
             session.compute("result", computation)
         elif self._recipe.sql:
-            for step in self._recipe.sql.steps("result", self._recipe.parameters(self._partition)):
+            labels = {
+                c.name: session.stored_type(c.type) for c in self._table.columns if c.type.values
+            }
+            for step in self._recipe.sql.steps(
+                "result", self._recipe.parameters(self._partition), labels
+            ):
                 (session.materialize if step.materialized else session.view)(step.name, step.query)
 
     def _write_data(self) -> tuple[list[DataFile], pa.Schema, Counter[str]]:

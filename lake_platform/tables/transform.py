@@ -43,10 +43,13 @@ class SqlFile:
     def render(self, parameters: Mapping[str, object]) -> str:
         return _sql(self.bound(parameters))
 
-    def steps(self, name: str, parameters: Mapping[str, object]) -> Iterator[Step]:
+    def steps(
+        self, name: str, parameters: Mapping[str, object], labels: Mapping[str, str]
+    ) -> Iterator[Step]:
         """Each CTE, then the result under `name`.
 
         `rejects`, and any CTE marked `materialized`, is worked out once however often it is read.
+        `labels` has the engine's type for each column of fixed values.
         """
         tree = self.bound(parameters)
         ctes = tree.args.get("with_")
@@ -54,6 +57,9 @@ class SqlFile:
             for cte in ctes.pop().expressions:
                 once = cte.alias == REJECTS or bool(cte.args.get("materialized"))
                 yield Step(cte.alias, _sql(cte.this), once)
+        for column in tree.expressions if isinstance(tree, exp.Select) else ():
+            if column.alias in labels and isinstance(column.this, exp.Case):
+                _cast_branches(column.this, labels[column.alias])
         yield Step(name, _sql(tree), materialized=False)
 
 
@@ -65,6 +71,13 @@ def sql_file(path: Path) -> SqlFile:
 
 
 _parsed = cache(SqlFile)
+
+
+def _cast_branches(case: exp.Case, type_: str) -> None:
+    """A constant is cast once, where the result would be cast for every row."""
+    for value in [*(branch.args["true"] for branch in case.args["ifs"]), case.args.get("default")]:
+        if isinstance(value, exp.Literal):
+            value.replace(exp.cast(value.copy(), type_, dialect="duckdb"))
 
 
 def _sql(tree: exp.Expr) -> str:
