@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 import yaml
+from dagster._core.instance.ref import InstanceRef
 from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -17,6 +18,13 @@ from lake_platform.settings import Settings
 
 _URL_VARIABLE = "LAKE_DAGSTER_STORAGE"
 _STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
+# Capturing the terminal's output costs each run four helper processes.
+_IN_PROCESS = {
+    "compute_logs": {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    }
+}
 _DEFAULTS = {
     "telemetry": {"enabled": False},
     # The terminal gets only failures; the UI still has every event.
@@ -49,7 +57,9 @@ def open_instance(settings: Settings) -> dg.DagsterInstance:
                 _require_reachable(os.environ[_URL_VARIABLE])
             else:
                 _create_sqlite(home)
-            return dg.DagsterInstance.from_config(str(home))
+            return dg.DagsterInstance.from_ref(
+                InstanceRef.from_dir(str(home), overrides=_IN_PROCESS)
+            )
         except SQLAlchemyError as error:
             where = "LAKE_DAGSTER_DB_URL" if settings.dagster_db_url else home
             cause = getattr(error, "orig", error)
