@@ -90,7 +90,7 @@ SAME = {
     "spaces after separators": text(separator=", "),
     "decimal commas": text(separator=";", _1234_5="1234,5", _1_234="1,234"),
     "decimal commas and a point": text(
-        separator=";", _1200="1200.00", _1_234="1,234", _1234_5="1234,5"
+        separator=";", _1200="1200.00", _1_234="1,2340", _1234_5="1234,5"
     ),
     "thousands points": text(separator=";", _1234_5="1.234,5", _1_234="1,234", _1200="1.200"),
     "thousands commas": text(_1234_5="1,234.5", _1200="1,200"),
