@@ -44,6 +44,9 @@ def _load_built_in(name: str) -> Domain:
 def _load_own(file: Path) -> Domain:
     spec = spec_from_file_location(f"lake_domain_{file.parent.name}", file)
     assert spec and spec.loader
+    # Its other modules may be left from an earlier load in this process.
+    for name in [name for name in sys.modules if name.startswith(f"{spec.name}.")]:
+        del sys.modules[name]
     module = sys.modules[spec.name] = module_from_spec(spec)
     try:
         spec.loader.exec_module(module)

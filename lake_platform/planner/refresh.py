@@ -88,6 +88,17 @@ def _report_gaps(planner: Planner, plan: Plan, failed: set[Step]) -> list[str]:
             failed.add(Step(source.asset, WHOLE))
         else:
             notes.append(message)
+    periods = (key for keys in plan.available.values() for key in keys if key)
+    split = [source for source in planner.sources if source.partitioning]
+    if (
+        split
+        and planner.request.has_range
+        and not failed
+        and not any(map(planner.request.covers, periods))
+    ):
+        error = LakeError("Nothing has input for these periods. To download them, name the domain.")
+        deployment.journal.fail(split[-1].asset, WHOLE, error)
+        failed.add(Step(split[-1].asset, WHOLE))
     return notes
 
 

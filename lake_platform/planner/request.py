@@ -1,5 +1,6 @@
 """What someone wants brought up to date."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -37,6 +38,16 @@ class Request:
         return after_first and (not self.last or months[0] <= months_of(self.last)[-1])
 
 
+def _aliases(catalog: Catalog, recipes: Mapping[str, Recipe]) -> dict[str, list[str]]:
+    """A source's name stands for the tables that read it, and a served name for that copy."""
+    aliases: dict[str, list[str]] = defaultdict(list)
+    for name, recipe in recipes.items():
+        if recipe.source:
+            serve = recipe.table.serve
+            aliases[recipe.source.name].append(serve.asset if serve else name)
+    return aliases | {asset.rpartition("/")[2]: [asset] for asset in catalog.served}
+
+
 class Selection:
     """The assets that a request names, and all that those need upstream."""
 
@@ -50,13 +61,12 @@ class Selection:
         }
         """Every asset's inputs. Each asset comes after its own."""
 
-        aliases = {asset.rpartition("/")[2]: asset for asset in catalog.served}
-        aliases |= {source.name: asset for asset, source in catalog.sources.items()}
+        aliases = _aliases(catalog, recipes)
         self.domains = [name for name in names if name in catalog.domains]
         named: set[str] = set()
         for name in set(names) - set(self.domains):
             # A table's name brings its served copy along when that has the same name.
-            matching = {name, aliases.get(name, name)} & set(self.upstream)
+            matching = {name, *aliases.get(name, ())} & set(self.upstream)
             if not matching:
                 close = get_close_matches(name, [*catalog.domains, *self.upstream], 1)
                 hint = (

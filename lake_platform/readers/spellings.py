@@ -46,7 +46,7 @@ def _decimal_mark(connection: DuckDBPyConnection, name: str, cells: str) -> str:
         f"select count(*) {matching(_ONLY_COMMA)}, count(*) {matching(_ONLY_POINT)}, "
         f"min(cell) {matching(_EITHER_COMMA)} from {cells}"
     ).fetchall()
-    if doubtful and not commas and not points:
+    if doubtful and commas == points:
         raise BadInputError(
             f"{name} has ambiguous numbers: the comma in {doubtful} could mark decimals or "
             "thousands. Save it with decimal points and no thousands separators."

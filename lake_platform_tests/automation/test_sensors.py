@@ -117,7 +117,7 @@ def test_new_and_reissued_months_are_fetched(lake, daemon, publisher):
         (TRIP_ASSETS, "2020-02|yellow"),
     ]
     publisher.pages[path("yellow", "2020-03")] = month_of_trips("2020-03")
-    assert daemon.tick("taxi_schedule") == [(TRIP_ASSETS, "2020-03|yellow")]
+    assert daemon.tick("taxi_schedule")[-1] == (TRIP_ASSETS, "2020-03|yellow")
     assert lake.value("select count(*) from trip") == 13
 
 

@@ -154,3 +154,13 @@ def test_a_lake_of_a_newer_format_is_refused(lake):
     marker.write_text(json.dumps(json.loads(marker.read_text()) | {"format_version": 2}))
     for command in (["run", "ibge"], ["query", "select 1"]):
         assert "format version 2" in lake.fails(*command)
+
+
+def test_a_range_without_input_is_never_an_empty_success(lake):
+    assert "Nothing has input" in lake.fails("run", "--from", "2020-01", "--to", "2020-02")
+
+
+def test_a_sources_name_loads_the_table_that_reads_it(lake):
+    lake.put("taxi_zones/zones.csv", ZONES)
+    lake("run", "taxi_zones")
+    assert lake.value("select count(*) from zone") == 2
