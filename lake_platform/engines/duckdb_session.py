@@ -84,11 +84,17 @@ class DuckDbSession(Session):
         return f"enum({literals(type_.values)})" if type_.values else type_.sql
 
     def repeated(self, name: str, key: Sequence[str]) -> list[tuple[Any, ...]]:
-        """Hashes first, which settles the usual case of no repeats without grouping."""
+        """Only rows that share a hash are grouped, which keeps the memory flat."""
         rows, columns = identifier(name), identifiers(key)
-        if not len(self._repeats(f"select hash({columns}) from {rows}")):
+        shared = self._repeats(f"select hash({columns}) from {rows}")
+        if not len(shared):
             return []
-        return super().repeated(name, key)
+        self._connection.register("shared hashes", pa.table({"shared": shared}))
+        self.view(
+            "hashed alike",
+            f'select {columns} from {rows} where hash({columns}) in (from "shared hashes")',
+        )
+        return super().repeated("hashed alike", key)
 
     def _repeats(self, query: str) -> pa.Array:
         """The 64-bit integers that occur twice. Sorting them is five times faster than grouping."""
