@@ -116,7 +116,7 @@ class _Lander:
         alike: dict[pa.Schema, list[str]] = defaultdict(list)
         stored_as: dict[pa.Schema, dict[str, str]] = {}
         for saved in spool(batches, self._source, self._reading.scratch):
-            rows = read_parquet([saved.file])
+            rows = saved.rows
             shape = self._connection.sql(f"from {rows}")
             kinds = dict(zip(shape.columns, map(str, shape.types), strict=True))
             stored = stored_as[saved.originals] = {n: kinds[f"original {n}"] for n in self._names}

@@ -40,7 +40,7 @@ def _batches(file: InputFile, scan: ScanReadstat, reading: Reading) -> Iterator[
     rows = 0
     for frame in scan.df.select(wanted).collect_batches(chunk_size=BATCH_ROWS):
         rows += len(frame)
-        yield from frame.to_arrow().to_batches()
+        yield from frame.to_arrow(compat_level=pl.CompatLevel.newest()).to_batches()
     # The library stops at the end of the file without complaint.
     if rows != promised:
         raise BadInputError(

@@ -30,10 +30,9 @@ _TOKEN = re.compile(
 def read_labels(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     import pyarrow as pa
 
-    from lake_platform.readers.text import decode
+    from lake_platform.readers.text import as_utf8
 
-    program, _ = decode(b"".join(file.chunks()))
-    rows = list(_labels(file.name, re.sub(r"\r\n?", "\n", program)))
+    rows = list(_labels(file.name, as_utf8(file).read_text("utf-8", "replace")))
     if missing := [name for name in _NEEDED if all(row["label_set"] != name for row in rows)]:
         raise BadInputError(
             f"{file.name} has no `value` statement for {', '.join(missing)}. "
