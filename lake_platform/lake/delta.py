@@ -7,11 +7,11 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from deltalake import CommitProperties, DeltaTable, Schema
+from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.exceptions import DeltaError, TableNotFoundError
+from deltalake.schema import PrimitiveType
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
-from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.table import Table
 from lake_platform.errors import ConflictError, LakeError, TransientError
 from lake_platform.lake.ids import folder_name
@@ -19,6 +19,8 @@ from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
 
 _COMMIT_ATTEMPTS = 20
+_DELTA_TYPES = {"varchar": "string", "bigint": "long", "timestamp": "timestamp_ntz"}
+"""The other types have the same name in SQL."""
 # Delta's own retry would rebase a commit that lost a race. Here the loser looks again first.
 _NO_REBASE = CommitProperties(max_commit_retries=0)
 
@@ -196,7 +198,16 @@ class LakeTable:
         return self._delta.version() if self._delta else None
 
     def _schema(self) -> Schema:
-        return Schema.from_arrow(arrow_schema(self.table.columns))
+        return Schema(
+            [
+                Field(
+                    c.name,
+                    PrimitiveType(_DELTA_TYPES.get(c.type.sql, c.type.sql)),
+                    nullable=c.nullable,
+                )
+                for c in self.table.columns
+            ]
+        )
 
     def _hold_path(self, load: Load) -> str:
         return f"{self.table.path}/_holds/{folder_name(load.partition)}"

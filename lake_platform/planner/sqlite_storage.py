@@ -4,6 +4,7 @@ Dagster makes a new engine, and so compiles and syncs anew, for every statement,
 database for every run. That is most of the time that a small run takes.
 """
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -11,15 +12,27 @@ from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as db
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
+from dagster._core.storage.event_log.schema import SqlEventLogStorageMetadata
 from dagster._core.storage.event_log.sqlite.consolidated_sqlite_event_log import (
+    SQLITE_EVENT_LOG_FILENAME,
     ConsolidatedSqliteEventLogStorage,
 )
 from dagster._core.storage.runs import SqliteRunStorage
+from dagster._core.storage.runs.schema import RunStorageSqlMetadata
 from dagster._core.storage.schedules import SqliteScheduleStorage
+from dagster._core.storage.schedules.schema import ScheduleStorageSqlMetadata
+from dagster._core.storage.sql import get_alembic_config
 from dagster._core.storage.sqlite import create_db_conn_string
 
 _BUSY_SECONDS = 60
+_DATABASES = {
+    "runs": RunStorageSqlMetadata,
+    "schedules": ScheduleStorageSqlMetadata,
+    SQLITE_EVENT_LOG_FILENAME: SqlEventLogStorageMetadata,
+}
 
 
 @cache
@@ -74,6 +87,21 @@ class Events(_KeptOpen, ConsolidatedSqliteEventLogStorage):
 
 
 def create_databases(folder: Path) -> None:
-    SqliteRunStorage.from_local(str(folder))
-    SqliteScheduleStorage.from_local(str(folder))
-    ConsolidatedSqliteEventLogStorage(str(folder))
+    """As Dagster would, but that reads all of its migration scripts twice for each database."""
+    scripts = ScriptDirectory.from_config(get_alembic_config(inspect.getfile(SqliteRunStorage)))
+    folder.mkdir()
+    urls = {name: create_db_conn_string(str(folder), name) for name in _DATABASES}
+    for name, tables in _DATABASES.items():
+        with _engine(urls[name]).begin() as connection:
+            connection.exec_driver_sql("pragma journal_mode = wal")
+            tables.create_all(connection, checkfirst=False)
+            MigrationContext.configure(connection).stamp(scripts, "head")
+    # With no data yet, these only record that there is none to migrate.
+    for storage in (Runs(urls["runs"]), Schedules(urls["schedules"])):
+        storage.migrate()
+        storage.optimize()
+    events = Events(str(folder))
+    events.reindex_events()
+    events.reindex_assets()
+    for url in urls.values():
+        _engine(url).dispose()
