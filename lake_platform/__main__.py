@@ -1,11 +1,14 @@
 """Where the `lake` command starts."""
 
 import gc
+import os
 
 
 def start() -> None:
     # Imports make a million objects that live to the end, which the collector would keep visiting.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    # Nothing here is heavy on linear algebra, and its idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from lake_platform.cli.main import main
 
     try:

@@ -54,11 +54,17 @@ class Journal:
         """How this process's latest attempt at each asset partition ended."""
 
     def fail(self, asset: str, partition: str, error: BaseException) -> Failure:
+        return self.record(self.failure(asset, partition, error))
+
+    def failure(self, asset: str, partition: str, error: BaseException) -> Failure:
         now, redact = datetime.now(UTC).isoformat(), self._settings.redact
         trace = redact("".join(traceback.format_exception(error)))
         message = redact(describe(error))
         kinds = is_transient(error), isinstance(error, ConflictError)
-        failure = Failure(asset, partition, message, *kinds, now, now, trace)
+        return Failure(asset, partition, message, *kinds, now, now, trace)
+
+    def record(self, failure: Failure) -> Failure:
+        asset, partition = failure.asset, failure.partition
         # A full disk must not hide the failure that it caused.
         with suppress(OSError):
             if earlier := self._read(self._path(asset, partition)):

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 from urllib.parse import quote, quote_plus
 from zoneinfo import ZoneInfo
@@ -137,9 +138,12 @@ class Settings(BaseSettings):
 
     @property
     def scratch(self) -> Path:
-        folder = self.home / "scratch"
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return self.home / "scratch"
+
+    def scratch_folder(self) -> TemporaryDirectory[str]:
+        """Named after this process, so that whoever ends it can clear up."""
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        return TemporaryDirectory(prefix=f"{os.getpid()}-", dir=self.scratch)
 
     def redact(self, message: str) -> str:
         """The message without any configured password or key, however it is escaped."""

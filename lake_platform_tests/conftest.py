@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import runpy
 from pathlib import Path
@@ -34,6 +35,7 @@ def pytest_configure():
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
+    multiprocessing.set_forkserver_preload(["lake_platform_tests.harness.preloaded"])
 
 
 def require_program(name):

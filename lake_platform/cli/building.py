@@ -39,6 +39,7 @@ def run(
     engine: str | None,
 ) -> None:
     """Bring the selection, or all that has input, up to date."""
+    from lake_platform.planner.head_start import HeadStart
     from lake_platform.planner.refresh import refresh
     from lake_platform.planner.request import Request
 
@@ -47,7 +48,8 @@ def run(
     selection = [name for name in names if name != "dashboard"]
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
-    outcome = refresh(deployment, request)
+    with HeadStart(deployment, open_deployment) as head_start:
+        outcome = refresh(deployment, request, head_start)
     report(deployment, outcome, dashboard=not names or "dashboard" in names)
 
 
@@ -56,6 +58,7 @@ def demo() -> None:
     """Build every pipeline on generated data, in a lake of its own."""
     from lake_platform.dashboard.scripts import bundling_script
     from lake_platform.domains.sampling import write_sample
+    from lake_platform.planner.head_start import HeadStart
     from lake_platform.planner.refresh import refresh
     from lake_platform.planner.request import Request
 
@@ -63,11 +66,11 @@ def demo() -> None:
     deployment = open_deployment()
     inbox = Path(deployment.settings.inbox_location)
     say(f"Generating sample data in {inbox}")
-    with bundling_script(deployment.settings):
+    with HeadStart(deployment, open_deployment) as head_start, bundling_script(deployment.settings):
         for domain in deployment.catalog.domains.values():
             if domain.sample:
                 write_sample(domain, inbox, _DEMO_ROWS, seed=1)
-        outcome = refresh(deployment, Request(allow_shrink=True))
+        outcome = refresh(deployment, Request(allow_shrink=True), head_start)
     report(deployment, outcome, dashboard=True)
     say(
         "\nAll of this is generated data. Next:\n"

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from lake_platform import duck
@@ -87,7 +86,7 @@ def _content(
     datasets = {}
     settings = deployment.settings
     with (
-        TemporaryDirectory(dir=settings.scratch) as scratch,
+        settings.scratch_folder() as scratch,
         duck.connect(
             Path(scratch), memory_mb=settings.memory_per_core_mb * duck.CORES
         ) as connection,

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import dagster as dg
-import pyarrow as pa
 
 from lake_platform.deployment import Deployment
 from lake_platform.errors import LakeError
@@ -32,7 +31,9 @@ class LakeIOManager(dg.IOManager):
             if isinstance(product, Delivery):
                 lake.bronze(catalog.sources[asset]).record(product)
             else:
-                publish(lake.table(catalog.tables[asset]), product.load, product.replaces)
+                stored = lake.table(catalog.tables[asset])
+                stored.record(product.load)
+                publish(stored, product.load, product.replaces)
 
         store_each(self._deployment.journal, asset, list(products), store_one)
 
@@ -50,7 +51,7 @@ class LakeIOManager(dg.IOManager):
             raise LakeError(f"{name} is not loaded yet. Run: lake run {name}")
         with reading(stored, loads.values()) as rows:
             arrow = rows.to_arrow_table()
-        if context.dagster_type.typing_type is pa.Table:
+        if context.dagster_type.typing_type is type(arrow):
             return arrow
         import pandas as pd
 

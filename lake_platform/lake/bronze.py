@@ -11,12 +11,15 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest, folder_name, new_id
 from lake_platform.lake.store import Store
+
+_READ_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,12 @@ class Delivery:
 
 
 def sha256_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    """In large reads, after each of which this thread must wait its turn in Python."""
+    sha256, buffer = hashlib.sha256(), memoryview(bytearray(_READ_BYTES))
+    with file.open("rb", buffering=0) as stream:
+        while size := stream.readinto(buffer):
+            sha256.update(buffer[:size])
+    return sha256.hexdigest()
 
 
 class Bronze:
@@ -64,13 +71,14 @@ class Bronze:
     def keep(
         self, file: Path, name: str, origin: str, stamp: str | None, generated: bool
     ) -> BronzeFile:
-        sha256, size = sha256_of(file), file.stat().st_size
+        with file.open("rb+") as stream, ThreadPoolExecutor(1) as beside:
+            # Once the inbox is emptied this is the only copy.
+            synced = beside.submit(os.fsync, stream.fileno())
+            sha256, size = sha256_of(file), file.stat().st_size
+            synced.result()
         folder = f"{self._root}/files/{sha256}"
         path = f"{folder}/{PurePosixPath(name).name}"
         if path not in {entry.path for entry in self._store.files(folder)}:
-            # Once the inbox is emptied this is the only copy.
-            with file.open("rb+") as stream:
-                os.fsync(stream.fileno())
             self._store.put(file, path)
         return BronzeFile(name, path, sha256, size, origin, stamp, new_id(), generated)
 

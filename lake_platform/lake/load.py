@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Self
 
+from lake_platform.errors import LakeError
 from lake_platform.lake.ids import time_of
 
 
@@ -25,6 +26,13 @@ class Verdict:
     passed: bool
     blocking: bool
     message: str
+
+
+class AuditError(LakeError):
+    def __init__(self, verdicts: Sequence[Verdict]) -> None:
+        self.verdicts = verdicts
+        failed = (v for v in verdicts if v.blocking and not v.passed)
+        super().__init__("\n".join(f"The audit {v.name} failed: {v.message}." for v in failed))
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import dagster as dg
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.deployment import Deployment
 from lake_platform.errors import LakeError
+from lake_platform.planner.head_start import HeadStart
 from lake_platform.planner.instance import open_instance
 from lake_platform.planner.plan import Planner
 from lake_platform.planner.runs import Run
-from lake_platform.tables.assets import Options, assets, resources
+from lake_platform.tables.assets import Options, assets, nothing_ahead, resources
 from lake_platform.tables.dagster_metadata import asset_key
 
 
@@ -23,10 +24,11 @@ class Launcher:
         self._instance = open_instance(deployment.settings)
 
     @classmethod
-    def for_plans(cls, planner: Planner) -> Self:
+    def for_plans(cls, planner: Planner, head_start: HeadStart | None) -> Self:
         deployment, request = planner.deployment, planner.request
         options = Options(allow_shrink=request.allow_shrink, adopt=request.adopt)
-        selected = assets(deployment, planner.recipes, planner.selection.assets)
+        made_ahead = head_start.collect if head_start else nothing_ahead
+        selected = assets(deployment, planner.recipes, planner.selection.assets, made_ahead)
         return cls(
             deployment,
             dg.Definitions(selected, resources=resources(deployment) | {"options": options}),

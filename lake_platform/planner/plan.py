@@ -79,6 +79,11 @@ class Planner:
             return Reach.NEWEST
         return Reach.OWN if supplementary else Reach.SMALL
 
+    def follows_partitions(self, asset: str) -> bool:
+        """Whether it is partitioned, or made from something that is."""
+        items = self.deployment.catalog.assets
+        return any(items[other].partitioning for other in self.selection.with_upstream({asset}))
+
     def plan(self, done: Collection[Step] = (), failed: Collection[Step] = ()) -> Plan:
         """What is downstream of a failed step goes on with that step's last good data."""
         plan, holdings = Plan(), Holdings(self.deployment.lake)
@@ -127,7 +132,6 @@ class Planner:
             step = Step(table.name, key)
             if step in failed:
                 continue
-            fingerprint = recipe.fingerprint(holdings.fingerprints(recipe, key))
             pending = {
                 before: plan.stale[before]
                 for input_ in recipe.inputs
@@ -135,9 +139,9 @@ class Planner:
                 for partition in (sorted(plan.available[input_.asset]) if read is None else [read])
                 if (before := Step(input_.asset, partition)) in plan.stale
             }
-            load = published.get(key)
-            current = load and self.deployment.lake.table(table).is_up_to_date(load, fingerprint)
-            if pending or not current or (self.request.force and step not in done):
+            forced = self.request.force and step not in done
+            if pending or forced or not holdings.is_up_to_date(recipe, key):
+                fingerprint = recipe.fingerprint(holdings.fingerprints(recipe, key))
                 self._add(plan, step, fingerprint, pending)
 
     def _plan_serving(

@@ -8,6 +8,7 @@ from lake_platform.declarations.partitions import WHOLE
 from lake_platform.deployment import Deployment
 from lake_platform.errors import ConflictError, LakeError
 from lake_platform.journal import Failure
+from lake_platform.planner.head_start import HeadStart
 from lake_platform.planner.plan import Plan, Planner, Step
 from lake_platform.planner.request import Request
 from lake_platform.planner.runs import next_runs
@@ -22,7 +23,13 @@ class Outcome:
     notes: list[str]
 
 
-def refresh(deployment: Deployment, request: Request, *, look_at_sources: bool = True) -> Outcome:
+def refresh(
+    deployment: Deployment,
+    request: Request,
+    head_start: HeadStart | None = None,
+    *,
+    look_at_sources: bool = True,
+) -> Outcome:
     planner, journal = Planner(deployment, request), deployment.journal
     journal.outcomes.clear()
     if look_at_sources:
@@ -36,10 +43,12 @@ def refresh(deployment: Deployment, request: Request, *, look_at_sources: bool =
         launcher = None
         while runs := next_runs(planner, plan := planner.plan(done, failed)):
             if not launcher:
+                if head_start:
+                    head_start.begin(planner, plan)
                 # Dagster takes longer to import than a run with nothing to do takes in all.
                 from lake_platform.planner.launcher import Launcher
 
-                launcher = stack.enter_context(Launcher.for_plans(planner))
+                launcher = stack.enter_context(Launcher.for_plans(planner, head_start))
             for run in runs:
                 launcher.execute(run)
                 tries.update(run.steps)
@@ -66,10 +75,7 @@ def refresh(deployment: Deployment, request: Request, *, look_at_sources: bool =
 def _report_gaps(planner: Planner, plan: Plan, failed: set[Step]) -> list[str]:
     """A source without input is a note, unless something that was asked for depends on it."""
     deployment, selection = planner.deployment, planner.selection
-    troubled = {step.asset for step in failed}
-    for asset in reversed(selection.upstream):
-        if asset in troubled:
-            troubled.update(selection.upstream[asset])
+    troubled = selection.with_upstream({step.asset for step in failed})
     needed = selection.asked_for | {asset for absent in plan.lacking.values() for asset in absent}
     for asset in reversed(selection.upstream):
         if asset in needed and not plan.available.get(asset):

@@ -77,11 +77,11 @@ class Selection:
                 raise UsageError(f"There is no domain or asset {name}. {hint}")
             named |= matching
         self.asked_for = named
-        self.named = self._with_upstream(named)
+        self.named = self.with_upstream(named)
         in_domains = {
             asset for asset, item in catalog.assets.items() if item.domain in self.domains
         }
-        self.assets = self._with_upstream(named | in_domains) if names else set(self.upstream)
+        self.assets = self.with_upstream(named | in_domains) if names else set(self.upstream)
 
     def downstream(self, asset: str) -> set[str]:
         reached = {asset}
@@ -90,7 +90,7 @@ class Selection:
                 reached.add(other)
         return reached
 
-    def _with_upstream(self, assets: set[str]) -> set[str]:
+    def with_upstream(self, assets: set[str]) -> set[str]:
         needed = set(assets)
         for asset in reversed(self.upstream):
             if asset in needed:

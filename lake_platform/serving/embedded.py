@@ -92,7 +92,7 @@ class Embedded(Target):
         snapshot = self._snapshot(self._catalog.tables.values())
         wanted = self._identity() | {"loads": _ids(snapshot)}
         if self._lake.store.is_local and any(contents.get(k) != v for k, v in wanted.items()):
-            with TemporaryDirectory(dir=self._settings.scratch) as scratch:
+            with self._settings.scratch_folder() as scratch:
                 draft = Path(scratch, _DATABASE)
                 with duck.connect(Path(scratch), file=draft) as connection:
                     self._create_views(connection, snapshot)

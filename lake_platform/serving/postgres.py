@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -66,7 +65,7 @@ class Postgres(Database):
         for file in (file for load in loads for file in load.files):
             # Fetched whole: inside the driver, a fault of S3 would pass for one of Postgres.
             with (
-                TemporaryDirectory(dir=self._settings.scratch) as scratch,
+                self._settings.scratch_folder() as scratch,
                 pq.ParquetFile(self._lake.store.local(file.path, Path(scratch))) as parquet,
             ):
                 rows = pa.RecordBatchReader.from_batches(

@@ -1,16 +1,12 @@
 """Dagster assets for sources, tables and served copies. One that is launched does its work."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import dagster as dg
-from dagster._core.definitions.asset_checks.asset_check_evaluation import (
-    AssetCheckEvaluationTargetMaterializationData,
-)
 from pydantic import Field
 
 from lake_platform import liveness
@@ -18,24 +14,30 @@ from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Layer, Serving, Table
 from lake_platform.deployment import ROLES, Deployment
-from lake_platform.duck import CORES
 from lake_platform.errors import LakeError
 from lake_platform.io_managers.lake import LakeIOManager
 from lake_platform.io_managers.reporting import as_dagster_failure
 from lake_platform.io_managers.serving import ServingIOManager, Shipment
-from lake_platform.lake.bronze import Delivery
-from lake_platform.lake.load import StagedLoad, Verdict
+from lake_platform.journal import Failure
+from lake_platform.lake.root import Lake
 from lake_platform.resources.remotes import Connections
 from lake_platform.tables import dagster_metadata as ui
+from lake_platform.tables.attempts import Attempt, build, each_partition, fetch
 from lake_platform.tables.audits import audits_of
+from lake_platform.tables.events import events
 from lake_platform.tables.holdings import Holdings
 from lake_platform.tables.intake import Intake
 from lake_platform.tables.recipe import Recipe
-from lake_platform.tables.staging import AuditError, stage
 
 log = logging.getLogger(__name__)
-_PARTITIONS_AT_ONCE = 4
 _SHORTEST_WINDOW = timedelta(minutes=1)
+
+MadeAhead = Callable[[str, str, Holdings], Attempt | None]
+"""An asset partition's work, if that was done before the run, from the inputs that are held."""
+
+
+def nothing_ahead(asset: str, partition: str, holdings: Holdings) -> None:
+    return None
 
 
 class Options(dg.ConfigurableResource[Any]):
@@ -64,12 +66,21 @@ def resources(deployment: Deployment) -> dict[str, object]:
 
 
 def assets(
-    deployment: Deployment, recipes: Mapping[str, Recipe], only: Collection[str] | None = None
+    deployment: Deployment,
+    recipes: Mapping[str, Recipe],
+    only: Collection[str] | None = None,
+    made_ahead: MadeAhead = nothing_ahead,
 ) -> list[dg.AssetsDefinition]:
     catalog = deployment.catalog
     makers = {
-        **{a: partial(_raw_asset, deployment, source) for a, source in catalog.sources.items()},
-        **{a: partial(_table_asset, deployment, recipe) for a, recipe in recipes.items()},
+        **{
+            a: partial(_raw_asset, deployment, source, made_ahead)
+            for a, source in catalog.sources.items()
+        },
+        **{
+            a: partial(_table_asset, deployment, recipe, made_ahead)
+            for a, recipe in recipes.items()
+        },
         **{
             a: partial(_served_asset, deployment, t, t.serve)
             for a, t in catalog.served.items()
@@ -79,7 +90,9 @@ def assets(
     return [make() for asset, make in makers.items() if only is None or asset in only]
 
 
-def _raw_asset(deployment: Deployment, source: Source) -> dg.AssetsDefinition:
+def _raw_asset(
+    deployment: Deployment, source: Source, made_ahead: MadeAhead
+) -> dg.AssetsDefinition:
     @dg.asset(
         name=source.asset,
         description=source.description,
@@ -94,17 +107,22 @@ def _raw_asset(deployment: Deployment, source: Source) -> dg.AssetsDefinition:
     def raw(context: dg.AssetExecutionContext) -> Iterator[Any]:
         given = context.resources
         connections = Connections(deployment.settings, given.http, given.mongo)
-        intake = cache(lambda: Intake(source, deployment.lake, given.inbox, connections))
+        intake = Intake(source, deployment.lake, given.inbox, connections)
 
-        def receive(partition: str, cores: int) -> Delivery:
-            return intake().receive(partition, allow_shrink=given.options.allow_shrink)
+        def receive(key: str, cores: int) -> Attempt:
+            return made_ahead(source.asset, key, Holdings(deployment.lake)) or fetch(
+                deployment, intake, key, allow_shrink=given.options.allow_shrink
+            )
 
-        yield from _produce(context, deployment, source, receive, ui.delivery_metadata)
+        attempts = each_partition(source, _partitions(context, source), receive)
+        yield from events(context, deployment.journal, source, attempts)
 
     return raw
 
 
-def _table_asset(deployment: Deployment, recipe: Recipe) -> dg.AssetsDefinition:
+def _table_asset(
+    deployment: Deployment, recipe: Recipe, made_ahead: MadeAhead
+) -> dg.AssetsDefinition:
     table = recipe.table
     partitions = ui.partitions_def(table.partitioning)
 
@@ -138,12 +156,16 @@ def _table_asset(deployment: Deployment, recipe: Recipe) -> dg.AssetsDefinition:
         holdings = Holdings(deployment.lake)
         allow_shrink = context.resources.options.allow_shrink
 
-        def build(partition: str, cores: int) -> StagedLoad:
-            return stage(
-                deployment, recipe, partition, holdings, cores=cores, allow_shrink=allow_shrink
+        def stage(key: str, cores: int) -> Attempt:
+            made = made_ahead(table.name, key, holdings) or build(
+                deployment, recipe, key, holdings, cores=cores, allow_shrink=allow_shrink
             )
+            if isinstance(made.result, Failure) and made.files_at_fault:
+                _disown_files(deployment.lake, recipe, key, holdings, made.result)
+            return made
 
-        yield from _produce(context, deployment, table, build, lambda s: ui.load_metadata(table, s))
+        attempts = each_partition(table, _partitions(context, table), stage)
+        yield from events(context, deployment.journal, table, attempts)
 
     return built
 
@@ -194,71 +216,14 @@ def _partitions(context: dg.AssetExecutionContext, item: Source | Table) -> list
     return [str(key) for key in context.partition_keys] if item.partitioning else [WHOLE]
 
 
-def _produce(
-    context: dg.AssetExecutionContext,
-    deployment: Deployment,
-    item: Source | Table,
-    make: Callable[[str, int], Any],
-    describe: Callable[[Any], dict[str, Any]],
-) -> Iterator[Any]:
-    """A failed check does not stop an IO manager, so nothing that failed is handed to one."""
-    keys = _partitions(context, item)
-    # Fetching files mostly waits, so it is not bound by the cores.
-    workers = min(len(keys), _PARTITIONS_AT_ONCE, CORES if isinstance(item, Table) else len(keys))
-    products, failures, verdicts = {}, [], {}
-
-    def attempt(key: str) -> None:
-        log.info("%s %s", item.asset, key)
-        try:
-            # The last partitions take the cores that the others leave.
-            cores = CORES // min(workers, len(keys) - keys.index(key))
-            products[key] = product = make(key, cores)
-            verdicts[key] = product.load.verdicts if isinstance(product, StagedLoad) else ()
-        except Exception as error:
-            verdicts[key] = error.verdicts if isinstance(error, AuditError) else ()
-            failures.append(deployment.journal.fail(item.asset, key, error))
-
-    if workers == 1:
-        list(map(attempt, keys))
-    else:
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(attempt, keys))
-
-    if not failures:
-        for key, product in products.items():
-            context.add_asset_metadata(describe(product), partition_key=key or None)
-        yield dg.Output(products)
-    else:
-        # An output would mark the whole range as materialized, so the good ones go singly.
-        context.resources.lake.store(item.asset, products)
-        for key, product in products.items():
-            yield dg.AssetMaterialization(item.asset, partition=key, metadata=describe(product))
-    for key in keys:
-        yield from _evaluations(context, key, verdicts[key], materialized=key in products)
-    if failures:
-        raise as_dagster_failure(failures)
-    for output in context.assets_def.check_specs_by_output_name:
-        yield dg.Output(None, output)
-
-
-def _evaluations(
-    context: dg.AssetExecutionContext, key: str, verdicts: Sequence[Verdict], *, materialized: bool
-) -> Iterator[dg.AssetCheckEvaluation]:
-    """Not check results, which cannot say what partition of a range they are about."""
-    target = None
-    if verdicts and materialized:
-        wanted = dg.AssetRecordsFilter(context.asset_key, asset_partitions=[key] if key else None)
-        [latest] = context.instance.fetch_materializations(wanted, limit=1).records
-        target = AssetCheckEvaluationTargetMaterializationData(
-            storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp
-        )
-    for verdict in verdicts:
-        yield dg.AssetCheckEvaluation(
-            context.asset_key,
-            verdict.name,
-            verdict.passed,
-            {"finding": dg.MetadataValue.text(verdict.message)},
-            target,
-            dg.AssetCheckSeverity.ERROR if verdict.blocking else dg.AssetCheckSeverity.WARN,
-            partition=key or None,
+def _disown_files(
+    lake: Lake, recipe: Recipe, partition: str, holdings: Holdings, failure: Failure
+) -> None:
+    """Files that failed to load stay in bronze, but stop being current."""
+    if source := recipe.source:
+        published = holdings.loads(recipe.table).get(partition)
+        lake.bronze(source).mark_failed(
+            holdings.deliveries(source)[partition],
+            failure.message,
+            published.inputs.get(source.asset) if published else None,
         )

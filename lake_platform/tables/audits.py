@@ -1,10 +1,11 @@
 """The checks that staged files must pass before they are published."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-
-import pyarrow as pa
+from typing import TYPE_CHECKING
 
 from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.table import Check, Reference
@@ -12,6 +13,9 @@ from lake_platform.engines.session import Session
 from lake_platform.lake.load import Load, Verdict
 from lake_platform.sqltext import identifier, identifiers
 from lake_platform.tables.recipe import Recipe
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 UNREADABLE = "unreadable"
 KEY_UNIQUE = "key_unique"

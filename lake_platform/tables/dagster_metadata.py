@@ -9,6 +9,7 @@ import dagster as dg
 
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.partitions import Partitioning
+from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import StagedLoad
@@ -55,7 +56,14 @@ def row_count_key(table: Table) -> str:
     return "dagster/partition_row_count" if table.partitioning else "dagster/row_count"
 
 
-def delivery_metadata(delivery: Delivery) -> dict[str, Any]:
+def product_metadata(item: Source | Table, product: Delivery | StagedLoad) -> dict[str, Any]:
+    if isinstance(product, Delivery):
+        return _delivery_metadata(product)
+    assert isinstance(item, Table)
+    return _load_metadata(item, product)
+
+
+def _delivery_metadata(delivery: Delivery) -> dict[str, Any]:
     shown = ("name", "origin", "size", "sha256")
     return {
         "files": len(delivery.files),
@@ -64,7 +72,7 @@ def delivery_metadata(delivery: Delivery) -> dict[str, Any]:
     }
 
 
-def load_metadata(table: Table, staged: StagedLoad) -> dict[str, Any]:
+def _load_metadata(table: Table, staged: StagedLoad) -> dict[str, Any]:
     load = staged.load
     return {
         row_count_key(table): load.rows_kept,

@@ -1,19 +1,34 @@
 """What the lake holds now, read once, as the input of a plan or a load."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.ids import digest
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import Load, StagedLoad
 from lake_platform.lake.root import Lake
 from lake_platform.tables.recipe import Input, Recipe
 
 
+class Coming:
+    """Deliveries and loads that are made, and are about to be recorded or published."""
+
+    def __init__(self) -> None:
+        self.deliveries: dict[Input, dict[str, Delivery]] = defaultdict(dict)
+        self.loads: dict[Input, dict[str, Load]] = defaultdict(dict)
+
+    def add(self, item: Input, product: Delivery | StagedLoad) -> None:
+        if isinstance(product, StagedLoad):
+            self.loads[item][product.load.partition] = product.load
+        elif product.files:
+            self.deliveries[item][product.partition] = product
+
+
 class Holdings:
-    def __init__(self, lake: Lake) -> None:
-        self._lake = lake
+    def __init__(self, lake: Lake, coming: Coming | None = None) -> None:
+        self._lake, self._coming = lake, coming or Coming()
         self._deliveries: dict[Source, dict[str, Delivery]] = {}
         self._loads: dict[Table, dict[str, Load]] = {}
 
@@ -21,12 +36,12 @@ class Holdings:
         if source not in self._deliveries:
             current = self._lake.bronze(source).current()
             self._deliveries[source] = {key: held for key, held in current.items() if held.files}
-        return self._deliveries[source]
+        return self._deliveries[source] | self._coming.deliveries[source]
 
     def loads(self, table: Table) -> Mapping[str, Load]:
         if table not in self._loads:
             self._loads[table] = self._lake.table(table).published()
-        return self._loads[table]
+        return dict(sorted((self._loads[table] | self._coming.loads[table]).items()))
 
     def of(self, input_: Input) -> Mapping[str, Delivery | Load]:
         return self.deliveries(input_) if isinstance(input_, Source) else self.loads(input_)
@@ -41,6 +56,11 @@ class Holdings:
             elif key is not None and key in held:
                 found[input_.asset] = held[key].fingerprint
         return found
+
+    def is_up_to_date(self, recipe: Recipe, partition: str) -> bool:
+        load = self.loads(recipe.table).get(partition)
+        fingerprint = recipe.fingerprint(self.fingerprints(recipe, partition))
+        return bool(load and self._lake.table(recipe.table).is_up_to_date(load, fingerprint))
 
     def any_generated(self, recipe: Recipe, partition: str) -> bool:
         return any(

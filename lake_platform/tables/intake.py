@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from lake_platform.declarations.source import Source
 from lake_platform.errors import LakeError
 from lake_platform.lake.bronze import BronzeFile, Delivery, sha256_of
 from lake_platform.lake.ids import digest, new_id
 from lake_platform.lake.root import Lake
-from lake_platform.resources.inbox import Inbox
+from lake_platform.resources.inbox import Inbox, Listing
 from lake_platform.resources.remotes import Connections, Offer
 
 
 class Intake:
     def __init__(self, source: Source, lake: Lake, inbox: Inbox, connections: Connections) -> None:
         self.source = source
-        self.listing = inbox.listing(source)
         self.remote = source.remote if source.remote and source.remote.is_on(connections) else None
         self.bronze = lake.bronze(source)
         self._inbox, self._connections = inbox, connections
         self._hashes: dict[str, str] = {}
+
+    @cached_property
+    def listing(self) -> Listing:
+        return self._inbox.listing(self.source)
 
     def offers(self, partition: str) -> Sequence[Offer]:
         offers = self.listing.offers.get(partition)
@@ -90,7 +93,7 @@ class Intake:
         return None
 
     def _keep(self, offer: Offer, before: Sequence[BronzeFile]) -> BronzeFile:
-        with TemporaryDirectory(dir=self._connections.settings.scratch) as scratch:
+        with self._connections.settings.scratch_folder() as scratch:
             copy = Path(scratch, "file")
             stamp = offer.save(copy)
             file = self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated)
@@ -99,7 +102,7 @@ class Intake:
 
     def _sha256(self, offer: Offer) -> str:
         if offer.origin not in self._hashes:
-            with TemporaryDirectory(dir=self._connections.settings.scratch) as scratch:
+            with self._connections.settings.scratch_folder() as scratch:
                 offer.save(Path(scratch, "file"))
                 self._hashes[offer.origin] = sha256_of(Path(scratch, "file"))
         return self._hashes[offer.origin]

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 import pyarrow as pa
@@ -19,10 +18,16 @@ from lake_platform.engines.choice import open_session
 from lake_platform.engines.session import Session
 from lake_platform.errors import BadInputError, LakeError
 from lake_platform.lake.ids import new_id
-from lake_platform.lake.load import DataFile, Load, StagedLoad, Verdict
+from lake_platform.lake.load import AuditError, DataFile, Load, StagedLoad
 from lake_platform.lake.store import Entry
 from lake_platform.sqltext import identifier, identifiers
-from lake_platform.tables.audits import KEY_UNIQUE, UNREADABLE, WRITTEN_REJECTS, Staged, audits_of
+from lake_platform.tables.audits import (
+    KEY_UNIQUE,
+    UNREADABLE,
+    WRITTEN_REJECTS,
+    Staged,
+    audits_of,
+)
 from lake_platform.tables.holdings import Holdings
 from lake_platform.tables.recipe import Recipe
 from lake_platform.tables.transform import REJECTS
@@ -31,24 +36,16 @@ _PREVIEW_ROWS = 5
 _NO_REJECTS = "select cast(0 as bigint) as row_id, '' as reason where false"
 
 
-class AuditError(LakeError):
-    def __init__(self, verdicts: Sequence[Verdict]) -> None:
-        self.verdicts = verdicts
-        failed = (v for v in verdicts if v.blocking and not v.passed)
-        super().__init__("\n".join(f"The audit {v.name} failed: {v.message}." for v in failed))
-
-
 def stage(
     deployment: Deployment,
     recipe: Recipe,
     partition: str,
     holdings: Holdings,
-    *,
     cores: int,
     allow_shrink: bool,
 ) -> StagedLoad:
     with (
-        TemporaryDirectory(dir=deployment.settings.scratch) as scratch,
+        deployment.settings.scratch_folder() as scratch,
         closing(
             open_session(deployment.settings, deployment.lake.store, Path(scratch), cores)
         ) as session,
@@ -83,16 +80,9 @@ class _Staging:
             preview = self._session.rows(
                 f"select * from {identifier(self._table.name)} limit {_PREVIEW_ROWS}"
             )
-            self._stored.record(load)
-        except Exception as error:
+        except Exception:
             with suppress(LakeError, OSError):
                 self._stored.discard(self._id)
-            if isinstance(error, BadInputError | AuditError) and (source := self._recipe.source):
-                self._deployment.lake.bronze(source).mark_failed(
-                    self._holdings.deliveries(source)[self._partition],
-                    str(error),
-                    self._published.inputs.get(source.asset) if self._published else None,
-                )
             raise
         return StagedLoad(load, self._published, preview)
 

@@ -16,9 +16,6 @@ from pathlib import Path
 from lake_platform_tests.harness.driver import Lake
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["lake_platform.planner.launcher", "lake_platform.planner.sqlite_storage", "pandas", "pytest"]
-)
 
 
 def _run(lake, domain, started):
@@ -126,5 +123,6 @@ def kill_at_random(folder, domains, kills, seed):
 if __name__ == "__main__":
     from lake_platform.domains import BUILT_IN
 
+    multiprocessing.set_forkserver_preload(["lake_platform_tests.harness.preloaded"])
     with tempfile.TemporaryDirectory() as scratch:
         print(dict(kill_at_random(scratch, sys.argv[2:] or BUILT_IN, int(sys.argv[1]), seed=1)))
