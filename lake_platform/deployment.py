@@ -59,7 +59,6 @@ class Deployment:
         return Postgres(url, setting, self.settings, self.lake)
 
     def _url(self, role: str) -> ServerUrl | None:
-        secret = self.settings.rds_url if role == "rds" else self.settings.warehouse_url
-        if secret:
-            return ServerUrl.parse(secret.get_secret_value())
+        if url := self.settings.rds_url if role == "rds" else self.settings.warehouse_url:
+            return ServerUrl.parse(url)
         return self.cluster.recorded_url() if role == "warehouse" else None

@@ -1,15 +1,15 @@
 """Every setting. Each is read from the environment or `.env`, with the prefix `LAKE_`."""
 
 import os
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 from urllib.parse import quote, quote_plus
-from zoneinfo import ZoneInfo
+from zoneinfo import available_timezones
 
 from dotenv import load_dotenv
-from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from msgspec import Meta, convert
 
 from lake_platform.errors import UsageError
 from lake_platform.server_url import ServerUrl
@@ -23,42 +23,37 @@ _SCHEMES = {
 _AWS_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="LAKE_", env_ignore_empty=True, frozen=True, populate_by_name=True
-    )
-
-    home: Path = Field(Path(".lake"), validate_default=True)
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    home: Path = field(default_factory=lambda: Path(".lake").resolve())
     url: str | None = None
     inbox: str | None = None
     offline: bool = False
     demo: bool = False
     domains: str | None = None
-    domains_dir: Path = Field(Path("domains"), validate_default=True)
+    domains_dir: Path = field(default_factory=lambda: Path("domains").resolve())
 
     engine: Literal["duckdb", "spark"] = "duckdb"
-    memory_per_core_mb: int = Field(300, ge=100)
+    memory_per_core_mb: Annotated[int, Meta(ge=100)] = 300
     spark_master: str = "local[*]"
 
-    mongo_url: SecretStr | None = None
+    mongo_url: str | None = field(default=None, repr=False)
     mongo_database: str = "ibge"
     mongo_collection: str = "pnadc"
-    rds_url: SecretStr | None = None
-    warehouse_url: SecretStr | None = None
-    serving_schema: str = Field(
-        "analytics", validation_alias="LAKE_SCHEMA", pattern=r"^[a-z_][a-z0-9_]{0,62}$"
-    )
-    dagster_db_url: SecretStr | None = None
+    rds_url: str | None = field(default=None, repr=False)
+    warehouse_url: str | None = field(default=None, repr=False)
+    schema: Annotated[str, Meta(pattern=r"^[a-z_][a-z0-9_]{0,62}\Z")] = "analytics"
+    dagster_db_url: str | None = field(default=None, repr=False)
 
     redshift_iam_role: str | None = None
     redshift_cluster: str = "lake-platform"
     redshift_node_type: str = "ra3.large"
-    redshift_nodes: int = Field(1, ge=1)
+    redshift_nodes: Annotated[int, Meta(ge=1)] = 1
     redshift_subnet_group: str | None = None
     redshift_security_groups: str | None = None
 
-    timeout_seconds: float = Field(20, gt=0)
-    retry_seconds: float = Field(0.5, ge=0)
+    timeout_seconds: Annotated[float, Meta(gt=0)] = 20
+    retry_seconds: Annotated[float, Meta(ge=0)] = 0.5
     ibge_url: str = "https://servicodados.ibge.gov.br"
     tlc_url: str = "https://d37ci6vzurychx.cloudfront.net"
     noaa_url: str = "https://www.ncei.noaa.gov"
@@ -66,12 +61,12 @@ class Settings(BaseSettings):
         "https://ftp.ibge.gov.br/Trabalho_e_Rendimento"
         "/Pesquisa_Nacional_por_Amostra_de_Domicilios_continua/Trimestral/Microdados"
     )
-    weather_station: str = Field("USW00094728", pattern=r"^\w+$")
-    weather_units: Literal["standard", "metric", "tenths"] | None = None
+    weather_station: Annotated[str, Meta(pattern=r"^\w+\Z")] = "USW00094728"
+    weather_units: Literal["standard", "metric", "tenths", None] = None
 
-    alert_urls: SecretStr | None = None
-    max_age_days: float | None = Field(None, gt=0)
-    sensor_seconds: int = Field(30, ge=1)
+    alert_urls: str | None = field(default=None, repr=False)
+    max_age_days: Annotated[float, Meta(gt=0)] | None = None
+    sensor_seconds: Annotated[int, Meta(ge=1)] = 30
     timezone: str = "UTC"
     daily_cron: str = "0 5 * * *"
     taxi_cron: str = "0 3 1 * *"
@@ -82,51 +77,27 @@ class Settings(BaseSettings):
     def load(cls) -> "Settings":
         # Into the environment, because the AWS libraries read their variables from there.
         load_dotenv(".env", interpolate=False, encoding="utf-8-sig")
-        try:
-            settings = cls()
-        except ValidationError as error:
-            problems = (
-                f"LAKE_{str(problem['loc'][0]).upper().removeprefix('LAKE_')}: {problem['msg']}"
-                for problem in error.errors()
-            )
-            raise UsageError("\n".join(problems)) from None
-        if settings.demo:
-            return cls.model_construct(
-                home=settings.home / "demo",
-                demo=True,
-                offline=True,
-                engine=settings.engine,
-                domains=settings.domains,
-            )
-        return settings
-
-    @field_validator("home", "domains_dir")
-    @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
-
-    @field_validator("url", "inbox")
-    @classmethod
-    def _folder_or_bucket(cls, location: str | None) -> str | None:
-        if location and "://" in location and not location.startswith("s3://"):
-            raise ValueError("must be a folder or s3://bucket/prefix")
-        return location
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            return ZoneInfo(name).key
-        except (KeyError, OSError):
-            raise ValueError("must be a zone's name, such as America/Sao_Paulo") from None
-
-    @field_validator(*_SCHEMES)
-    @classmethod
-    def _known_scheme(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
-        schemes = _SCHEMES[str(info.field_name)]
-        if url and ServerUrl.parse(url.get_secret_value()).scheme not in schemes:
-            raise ValueError("must start with " + " or ".join(f"{s}://" for s in schemes))
-        return url
+        environment = {name.upper(): text for name, text in os.environ.items()}
+        given, problems = {}, []
+        for setting in fields(cls):
+            variable = f"LAKE_{setting.name.upper()}"
+            try:
+                if text := environment.get(variable):
+                    given[setting.name] = _value(setting.name, setting.type, text)
+            except ValueError as error:
+                problems.append(f"{variable}: {error}")
+        if problems:
+            raise UsageError("\n".join(problems))
+        settings = cls(**given)
+        if not settings.demo:
+            return settings
+        return cls(
+            home=settings.home / "demo",
+            demo=True,
+            offline=True,
+            engine=settings.engine,
+            domains=settings.domains,
+        )
 
     @property
     def lake_location(self) -> str:
@@ -150,9 +121,9 @@ class Settings(BaseSettings):
         secrets = {os.environ.get(name, "") for name in _AWS_SECRETS}
         for name in _SCHEMES:
             if url := getattr(self, name):
-                secrets.add(ServerUrl.parse(url.get_secret_value()).password)
+                secrets.add(ServerUrl.parse(url).password)
         if self.alert_urls:
-            secrets.update(self.alert_urls.get_secret_value().split())
+            secrets.update(self.alert_urls.split())
         spellings = {s for text in secrets for s in (text, quote(text, safe=""), quote_plus(text))}
         for spelling in sorted(filter(None, spellings), key=len, reverse=True):
             # Masking a very short secret everywhere would garble the message and reveal it.
@@ -161,3 +132,20 @@ class Settings(BaseSettings):
             else:
                 message = message.replace(spelling, "***")
         return message
+
+
+def _value(name: str, type_: Any, text: str) -> Any:
+    """No message repeats the text, which may hold a password."""
+    if type_ is Path:
+        return Path(text).expanduser().resolve()
+    if get_origin(type_) is Literal and text not in get_args(type_):
+        raise ValueError(f"must be {' or '.join(filter(None, get_args(type_)))}")
+    if type_ is bool and text.lower() not in ("1", "0", "true", "false"):
+        raise ValueError("must be 1 or 0")
+    if name in ("url", "inbox") and "://" in text and not text.startswith("s3://"):
+        raise ValueError("must be a folder or s3://bucket/prefix")
+    if name == "timezone" and text not in available_timezones():
+        raise ValueError("must be a zone's name, such as America/Sao_Paulo")
+    if name in _SCHEMES and ServerUrl.parse(text).scheme not in _SCHEMES[name]:
+        raise ValueError("must start with " + " or ".join(f"{s}://" for s in _SCHEMES[name]))
+    return convert(text, type_, strict=False)

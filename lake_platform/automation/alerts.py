@@ -29,7 +29,7 @@ def alert_sensor(deployment: Deployment) -> dg.SensorDefinition:
         import apprise
 
         current = incidents(Deployment(settings, deployment.catalog))
-        urls = settings.alert_urls.get_secret_value().split() if settings.alert_urls else []
+        urls = settings.alert_urls.split() if settings.alert_urls else []
         told: dict[str, list[str]] = json.loads(context.cursor or "{}")
         undelivered = []
         for place, url in enumerate(urls, 1):

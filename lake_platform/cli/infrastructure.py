@@ -24,7 +24,7 @@ def ddl(dialect: str | None, reader: str | None, on: str | None) -> None:
     chosen = DIALECTS.get(dialect or deployment.kind_of(on or "warehouse"), POSTGRES)
     served = deployment.catalog.served.values()
     tables = [table for table in served if table.serve and on in (None, table.serve.role)]
-    click.echo(chosen.script(deployment.settings.serving_schema, tables, reader), nl=False)
+    click.echo(chosen.script(deployment.settings.schema, tables, reader), nl=False)
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
@@ -24,9 +25,9 @@ def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
         found["mongodb"] = lambda: f"{mongo.url} has {', '.join(mongo.collections())}"
     found |= {role: partial(_database, deployment, role) for role in ROLES}
     found["dagster"] = partial(_dagster, settings)
-    # The publishers' own addresses are plain text; those of the user's servers are secrets.
-    for name in sorted(settings.model_fields_set):
-        if name.endswith("_url") and isinstance(getattr(settings, name), str):
+    # Only a publisher's address has a default, and only one that the user changed is tried.
+    for name, default in ((setting.name, setting.default) for setting in fields(settings)):
+        if name.endswith("_url") and default and getattr(settings, name) != default:
             found[name.removesuffix("_url")] = partial(_publisher, settings, name)
     return found
 
@@ -73,7 +74,7 @@ def _dagster(settings: Settings) -> str:
     from lake_platform.planner.instance import open_instance
 
     open_instance(settings).dispose()
-    return f"{ServerUrl.parse(settings.dagster_db_url.get_secret_value())} holds the history"
+    return f"{ServerUrl.parse(settings.dagster_db_url)} holds the history"
 
 
 def _publisher(settings: Settings, name: str) -> str:

@@ -91,7 +91,7 @@ def _content(
             Path(scratch), memory_mb=settings.memory_per_core_mb * duck.CORES
         ) as connection,
     ):
-        create_views(connection, deployment.lake.store, snapshot, settings.serving_schema)
+        create_views(connection, deployment.lake.store, snapshot, settings.schema)
         for data in page.data:
             rows = rows_of(data, domain, deployment, connection)
             datasets[data.name] = packed(page, data, rows)

@@ -6,7 +6,7 @@ import re
 import shutil
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -61,7 +61,7 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
         found = connection.execute(f"{listed} ('reserved', 'type_function')").fetchall()
         keywords = {word for (word,) in found}
         # A domain that is off today may be on tomorrow.
-        everything = load_catalog(settings.model_copy(update={"domains": None}))
+        everything = load_catalog(replace(settings, domains=None))
         if name.isidentifier() and folder.exists():
             raise UsageError(f"{folder} exists already. Edit it, or choose another name.")
         require_free_name(name, everything, keywords)

@@ -102,7 +102,7 @@ class DuckDbSession(Session):
         kind, gathered = batches.schema[0].type, bytearray()
         for batch in batches:
             gathered += memoryview(batch[0].drop_null().to_numpy())
-        values = np.frombuffer(gathered, kind.to_pandas_dtype())
+        values = np.frombuffer(gathered, str(kind))
         values.sort()
         return pa.array(np.unique(values[1:][values[1:] == values[:-1]]))
 

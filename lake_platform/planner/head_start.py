@@ -93,6 +93,8 @@ class HeadStart:
                         log.info(progress)
                     case step, made:
                         awaited.pop(step).set_result(made)
+        # Its memory is freed while the last steps are recorded.
+        self._worker.kill()
         for future in awaited.values():
             future.set_result(None)
 

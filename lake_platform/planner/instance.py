@@ -70,7 +70,7 @@ def open_instance(settings: Settings) -> dg.DagsterInstance:
 
 def _storage(settings: Settings, home: Path) -> dict[str, Any]:
     if settings.dagster_db_url:
-        url = ServerUrl.parse(settings.dagster_db_url.get_secret_value()).requiring_tls()
+        url = ServerUrl.parse(settings.dagster_db_url).requiring_tls()
         # By variable, to keep the password out of the file and the UI. NOTIFY needs this driver.
         os.environ[_URL_VARIABLE] = replace(url, scheme="postgresql+psycopg2").with_login()
         return {"storage": {"postgres": {"postgres_url": {"env": _URL_VARIABLE}}}}

@@ -17,10 +17,13 @@ from lake_platform.deployment import Deployment
 from lake_platform.journal import Failure
 from lake_platform.planner.plan import Step
 from lake_platform.planner.request import Request
+from lake_platform.readers.arrow_alone import import_arrow_alone
 from lake_platform.tables.attempts import Attempt, build, each_partition, fetch
 from lake_platform.tables.holdings import Coming, Holdings
 from lake_platform.tables.intake import Intake
 from lake_platform.tables.recipe import Input, Recipe
+
+_SOURCES_AT_ONCE = 2
 
 
 class Order(NamedTuple):
@@ -50,11 +53,16 @@ def work(
     logger.setLevel(logging.INFO)
     logger.handlers, logger.propagate = [sender], False
     try:
-        staging = ThreadPoolExecutor(1)
+        import_arrow_alone()
+        fetching, staging = ThreadPoolExecutor(_SOURCES_AT_ONCE), ThreadPoolExecutor(1)
         staging.submit(import_module, "lake_platform.tables.staging")
         order = pipe.recv()
-        _Worker(open_deployment(), order, sender).start(ThreadPoolExecutor(1), staging)
+        _Worker(open_deployment(), order, sender).start(fetching, staging)
         pipe.recv()
+    except (EOFError, ConnectionError):
+        pass
+    except Exception as error:
+        logger.info("Working ahead failed, so this run is slower: %s", type(error).__name__)
     finally:
         os._exit(0)
 

@@ -24,8 +24,7 @@ def preloading(names: Iterable[str]) -> Iterator[None]:
     suffixes = {suffix for name in names for suffix in name.lower().split(".")}
     readers = [f"{__package__}.{module}" for s, module in _SLOW_TO_IMPORT.items() if s in suffixes]
     with ThreadPoolExecutor(1) as beside:
-        # pyarrow imports pandas when it first makes an array.
-        beside.map(import_module, ["pandas", *readers])
+        beside.map(import_module, readers)
         yield
 
 

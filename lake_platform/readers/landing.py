@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lake_platform.duck import read_parquet, write_parquet
 from lake_platform.errors import BadInputError
@@ -103,12 +103,15 @@ class _Lander:
     def _numbered(self, number: int, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
             given = dict(zip(batch.schema.names, batch.columns, strict=True))
-            counted = np.arange(1, len(batch) + 1) + self._rows[number]
-            places = given[SOURCE_ROW].to_numpy() if SOURCE_ROW in given else counted
+            if SOURCE_ROW in given:
+                ids = pc.add(given[SOURCE_ROW], number * ROWS_PER_FILE)
+            else:
+                first = number * ROWS_PER_FILE + self._rows[number] + 1
+                ids = pa.arange(first, first + len(batch))
             nothing = pa.nulls(len(batch), pa.string())
             self._rows[number] += len(batch)
             yield pa.record_batch(
-                {"row_id": places + number * ROWS_PER_FILE, BROKEN: given.get(BROKEN, nothing)}
+                {"row_id": ids, BROKEN: given.get(BROKEN, nothing)}
                 | {f"original {name}": given.get(name, nothing) for name in self._names}
             )
 

@@ -56,8 +56,9 @@ def typed_select(
             faults.append(f"{name} not {_PLAUSIBLE_TIME}")
         if kind == "DOUBLE" and column.type.kind == "decimal":
             faults.append(_does_not_fit(column, raw))
-        elif kind in ("INTEGER", "BIGINT") and column.type == INT:
-            faults.append(f"{raw} > {2**31 - 1} or {raw} < {-(2**31)}")
+        elif kind in ("INTEGER", "BIGINT") and column.type.kind == "integer":
+            if kind == "BIGINT" and column.type == INT:
+                faults.append(f"{raw} > {2**31 - 1} or {raw} < {-(2**31)}")
             faults += [] if column.nullable else [f"{raw} is null"]
         elif not column.nullable:
             faults.append(f"{name} is null")

@@ -22,8 +22,7 @@ _SERVER_SELECTION_SECONDS = 8
 class Mongo:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        secret = settings.mongo_url
-        self.url = ServerUrl.parse(secret.get_secret_value()) if secret else None
+        self.url = ServerUrl.parse(settings.mongo_url) if settings.mongo_url else None
 
     def collections(self) -> list[str]:
         """Those that LAKE_MONGO_COLLECTION names or matches."""

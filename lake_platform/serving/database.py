@@ -48,7 +48,7 @@ class Database(Target):
         self.kind = self.dialect.name
         self.url = url
         self._setting, self._settings, self._lake = setting, settings, lake
-        self._schema = settings.serving_schema
+        self._schema = settings.schema
         self._loads = qualified(self._schema, LOADS_TABLE)
 
     @abstractmethod

@@ -128,14 +128,14 @@ class Embedded(Target):
         return {table: self._lake.table(table).published() for table in tables}
 
     def _create_views(self, connection: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
-        create_views(connection, self._lake.store, snapshot, self._settings.serving_schema)
+        create_views(connection, self._lake.store, snapshot, self._settings.schema)
 
     def _identity(self) -> dict[str, Any]:
         """The views hold absolute paths, so a lake that moved needs new ones."""
         names = {name: table.column_names for name, table in self._catalog.queryable.items()}
         return {
             "lake": self._lake.store.root,
-            "schema": self._settings.serving_schema,
+            "schema": self._settings.schema,
             "views": names,
         }
 

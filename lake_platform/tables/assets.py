@@ -183,7 +183,7 @@ def _served_asset(deployment: Deployment, table: Table, serving: Serving) -> dg.
         kinds={deployment.kind_of(serving.role)},
         metadata={
             "dagster/column_schema": ui.column_schema(table.columns),
-            "dagster/table_name": f"{deployment.settings.serving_schema}.{serving.name}",
+            "dagster/table_name": f"{deployment.settings.schema}.{serving.name}",
         },
         deps=[table.name],
         partitions_def=ui.partitions_def(table.partitioning),

@@ -94,7 +94,7 @@ def test_driver_gets_a_temporary_password_for_the_recorded_cluster(lake, aws, mo
     # Cut where the driver would open its socket.
     monkeypatch.setattr(redshift_connector, "Connection", dict)
     with patch.dict(os.environ, lake.env):
-        warehouse = Deployment(Settings(), Catalog([])).target("warehouse")
+        warehouse = Deployment(Settings.load(), Catalog([])).target("warehouse")
         opened = redshift_connector.connect(**warehouse.login())
     assert opened["host"] == clusters(aws)[0]["Endpoint"]["Address"]
     assert (opened["user"], opened["database"], opened["ssl"]) == ("IAM:lake_admin", "lake", True)
