@@ -19,6 +19,7 @@ class DataType:
     sql: str
     max_bytes: int | None = None
     values: Sequence[str] = ()
+    few_values: bool = False
 
     @property
     def is_number(self) -> bool:
@@ -49,6 +50,11 @@ def text(max_bytes: int) -> DataType:
     return DataType("text", "varchar", max_bytes)
 
 
+def category(max_bytes: int) -> DataType:
+    """Text with at most some thousands of different values, which is quicker to load."""
+    return DataType("text", "varchar", max_bytes, few_values=True)
+
+
 def one_of(*values: str) -> DataType:
     """Text with a fixed set of values, which is several times quicker to write."""
     return DataType("text", "varchar", max(len(value.encode()) for value in values), values)
@@ -72,7 +78,7 @@ class Column:
     """A column of a table, or of a source's files.
 
     In a source, a row that lacks a value which is not `nullable` is rejected as unreadable.
-    The last three options apply to sources only.
+    The last four options apply to sources only.
     """
 
     name: str
@@ -87,6 +93,8 @@ class Column:
     """Where a file may lack the column altogether."""
     fold: bool = False
     """Lower case, without accents or outer spaces; missing text becomes ''."""
+    upper: bool = False
+    """In capitals, as codes are."""
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)

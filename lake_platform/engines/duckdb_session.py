@@ -83,6 +83,11 @@ class DuckDbSession(Session):
     def stored_type(self, type_: DataType) -> str:
         return f"enum({literals(type_.values)})" if type_.values else type_.sql
 
+    def cast(self, column: str, given: str, type_: DataType) -> str:
+        if given.startswith("ENUM(") and type_.kind == "text" and not type_.values:
+            return column
+        return super().cast(column, given, type_)
+
     def repeated(self, name: str, key: Sequence[str]) -> list[tuple[Any, ...]]:
         """Only rows that share a hash are grouped, which keeps the memory flat."""
         rows, columns = identifier(name), identifiers(key)
@@ -106,8 +111,9 @@ class DuckDbSession(Session):
         values.sort()
         return pa.array(np.unique(values[1:][values[1:] == values[:-1]]))
 
-    def columns(self, query: str) -> Sequence[str]:
-        return self._connection.sql(query).columns
+    def columns(self, query: str) -> Mapping[str, str]:
+        relation = self._connection.sql(query)
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._connection.execute(query).fetchall()
@@ -119,7 +125,7 @@ class DuckDbSession(Session):
         self._connection.close()
 
     def _is_bigint(self, query: str) -> bool:
-        return str(self._connection.sql(query).types[0]) == "BIGINT"
+        return [*self.columns(query).values()] == ["BIGINT"]
 
     def _files(self, delivery: Delivery) -> list[InputFile]:
         return [

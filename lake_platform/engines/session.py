@@ -54,7 +54,8 @@ class Session(ABC):
         """Like `write`, for the source rows that `reasons` lists, with their original values."""
 
     @abstractmethod
-    def columns(self, query: str) -> Sequence[str]: ...
+    def columns(self, query: str) -> Mapping[str, str]:
+        """Each one's type, as the engine names it."""
 
     @abstractmethod
     def rows(self, query: str) -> list[tuple[Any, ...]]: ...
@@ -67,8 +68,11 @@ class Session(ABC):
     def close(self) -> None: ...
 
     def stored_type(self, type_: DataType) -> str:
-        """What to cast a column to, so that it is written as this type."""
         return type_.sql
+
+    def cast(self, column: str, given: str, type_: DataType) -> str:
+        """A column of the engine's `given` type, so that it is written as the declared one."""
+        return f"cast({column} as {self.stored_type(type_)})"
 
     def repeated(self, name: str, key: Sequence[str]) -> list[tuple[Any, ...]]:
         """A few values of the key that more than one row has."""

@@ -108,8 +108,8 @@ class SparkSession(Session):
         )
         self._name(name, self._read([folder], REJECT_COLUMNS))
 
-    def columns(self, query: str) -> Sequence[str]:
-        return self._frame(query).columns
+    def columns(self, query: str) -> Mapping[str, str]:
+        return dict(self._frame(query).dtypes)
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self._frame(query).collect()]

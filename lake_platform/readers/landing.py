@@ -118,7 +118,7 @@ class _Lander:
     def _from_batches(self, batches: Iterable[pa.RecordBatch]) -> list[str]:
         alike: dict[pa.Schema, list[str]] = defaultdict(list)
         stored_as: dict[pa.Schema, dict[str, str]] = {}
-        for saved in spool(batches, self._source, self._reading.scratch):
+        for saved in spool(batches, self._reading):
             rows = saved.rows
             shape = self._connection.sql(f"from {rows}")
             kinds = dict(zip(shape.columns, map(str, shape.types), strict=True))

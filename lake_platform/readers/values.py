@@ -51,7 +51,10 @@ def typed_select(
         name, kind = identifier(column.name), converted.get(column.name, stored.get(column.name))
         raw = plain(column.name) if column.name in converted else original(column.name)
         value = _value(column, raw, kind, source.missing_text, spelling) if kind else "null"
-        values.append(f"cast({raw if column.fold else value} as {column.type.sql}) as {name}")
+        if column.name in converted and column.type.kind == "text":
+            values.append(f"{raw} as {name}")
+        else:
+            values.append(f"cast({value} as {column.type.sql}) as {name}")
         if kind and kind != "VARCHAR" and column.type.is_time:
             faults.append(f"{name} not {_PLAUSIBLE_TIME}")
         if kind == "DOUBLE" and column.type.kind == "decimal":
@@ -102,7 +105,7 @@ def _value(
 ) -> str:
     target = column.type
     if target.kind == "text":
-        return _text(raw, stored, missing_text)
+        return tidy_text(column, raw, stored, missing_text)
     if stored == "VARCHAR":
         if missing_text:
             raw = f"if(trim({raw}) in ({literals(missing_text)}), null, {raw})"
@@ -122,14 +125,15 @@ def _value(
     return converted
 
 
-def _text(raw: str, stored: str, missing_text: Sequence[str]) -> str:
+def tidy_text(column: Column, raw: str, stored: str, missing_text: Sequence[str]) -> str:
     if stored in ("DOUBLE", "FLOAT"):
         return f"if(isnan({raw}), null, regexp_replace(cast({raw} as varchar), '\\.0$', ''))"
     if stored != "VARCHAR":
         return f"cast({raw} as varchar)"
     # Postgres refuses NUL, and macOS stores accents as separate characters.
     value = f"trim(nfc_normalize(replace({raw}, chr(0), '')))"
-    return f"if({value} in ({literals(['', *missing_text])}), null, {value})"
+    kept = f"upper({value})" if column.upper else value
+    return f"if({value} in ({literals(['', *missing_text])}), null, {kept})"
 
 
 def _plain_number(raw: str, decimal_mark: str) -> str:

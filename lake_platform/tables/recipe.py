@@ -91,7 +91,8 @@ def _code_beside(function: Callable[..., object]) -> list[str]:
 
 
 def _shape(column: Column) -> object:
-    return column.name, column.type.sql, column.nullable, column.aliases, column.absent, column.fold
+    reading = column.aliases, column.absent, column.fold, column.upper
+    return column.name, column.type.sql, column.nullable, *reading
 
 
 def recipes_of(catalog: Catalog, settings: Settings) -> dict[str, Recipe]:

@@ -218,7 +218,7 @@ class _Staging:
         values = self._table.partition_values(self._partition).items()
         types |= {name: one_of(value) for name, value in values if isinstance(value, str)}
         casts = [
-            f"cast({identifier(name)} as {self._session.stored_type(type_)}) as {identifier(name)}"
+            f"{self._session.cast(identifier(name), given[name], type_)} as {identifier(name)}"
             for name, type_ in types.items()
             if name in given
         ]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from lake_platform import DATE, FLOAT, Column, Layer, Source, Table, Warehouse, text
+from lake_platform import DATE, FLOAT, Column, Layer, Source, Table, Warehouse
+from lake_platform.declarations.columns import category
 from lake_platform.errors import BadInputError
 
-NAME = text(256)
+NAME = category(256)
 MONTH = Column("date_time", DATE, "The first day of the month.", aliases=["dt"])
 TEMPERATURE = Column(
     "avg_temperature",

@@ -15,7 +15,7 @@ from lake_platform import (
     Table,
     Warehouse,
 )
-from lake_platform.declarations.columns import one_of
+from lake_platform.declarations.columns import category, one_of
 from lake_platform.declarations.partitions import Partitioning
 from lake_platform.domains.immigration.cities import IPORT, MONTH, NORMAL
 from lake_platform.domains.immigration.labels import CODE, i94country, i94port
@@ -45,7 +45,7 @@ source = Source(
             for name in ("depdate", "i94cit", "i94res", "i94visa", "i94mode", "i94bir")
         ),
         *(
-            Column(name, CODE, nullable=True)
+            Column(name, category(64), nullable=True, upper=True)
             for name in ("i94port", "i94addr", "visatype", "gender")
         ),
     ],
