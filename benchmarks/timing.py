@@ -8,8 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
+
+import psutil
 
 WORK = Path(os.environ.get("BENCHMARK_DIR", Path(tempfile.gettempdir(), "lake-benchmarks")))
 """Generated inputs are kept here between runs."""
@@ -21,12 +26,7 @@ _QUIET = {
     "DO_NOT_TRACK": "1",
     "RUNTIME__DLTHUB_TELEMETRY": "false",
 }
-# A child inherits the peak of the process that forked it, so a small one stands in between.
-_WATCH = (
-    "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]);"
-    "open(sys.argv[1], 'w').write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss));"
-    "sys.exit(status)"
-)
+_SAMPLE_SECONDS = 0.025
 
 
 @dataclass(frozen=True)
@@ -40,17 +40,40 @@ class Contender:
 
 
 def measure(command: Sequence[object], folder: Path, env: Mapping[str, str]) -> tuple[float, float]:
-    """Seconds, and peak resident megabytes."""
-    with tempfile.NamedTemporaryFile("r") as peak:
-        watched = [sys.executable, "-S", "-c", _WATCH, peak.name, *map(str, command)]
+    """Seconds, and the peak megabytes that it and its children hold at one time."""
+    # What an earlier run left to be written would slow this one's syncs.
+    os.sync()
+    with tempfile.TemporaryFile("w+") as output, ThreadPoolExecutor(1) as beside:
         start = time.perf_counter()
-        done = subprocess.run(
-            watched, cwd=folder, env=os.environ | _QUIET | dict(env), capture_output=True, text=True
+        process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=folder,
+            env=os.environ | _QUIET | dict(env),
+            stdout=output,
+            stderr=output,
         )
+        peak = beside.submit(_peak_bytes, process)
+        status = process.wait()
         seconds = time.perf_counter() - start
-        if done.returncode:
-            raise SystemExit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-        return seconds, int(peak.read()) / (2**20 if sys.platform == "darwin" else 2**10)
+        if status:
+            output.seek(0)
+            raise SystemExit(f"{command} failed:\n{output.read()[-4000:]}")
+        return seconds, peak.result() / 2**20
+
+
+def _peak_bytes(process: subprocess.Popen) -> int:
+    """Resident memory, with the libraries that the processes share counted once."""
+    peak, family = 0, []
+    for sample in count():
+        if process.returncode is not None:
+            break
+        with suppress(psutil.NoSuchProcess):
+            if sample % 10 == 0:
+                family = [root := psutil.Process(process.pid), *root.children(recursive=True)]
+            sizes = [(m.rss, getattr(m, "shared", 0)) for m in (p.memory_info() for p in family)]
+            peak = max(peak, sum(rss - shared for rss, shared in sizes) + max(s for _, s in sizes))
+        time.sleep(_SAMPLE_SECONDS)
+    return peak
 
 
 def lake_query(folder: Path, sql: str, env: Mapping[str, str] | None = None) -> list[str]:

@@ -21,9 +21,7 @@ def read_sas(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     link = reading.scratch / f"{uuid.uuid4().hex}.sas7bdat"
     link.symlink_to(file.path.resolve())
     try:
-        scan = ScanReadstat(
-            str(link), missing_string_as_null=True, preserve_order=True, batch_size=BATCH_ROWS
-        )
+        scan = ScanReadstat(str(link), preserve_order=True, batch_size=BATCH_ROWS)
         yield from _batches(file, scan, reading)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError) as error:
         raise BadInputError(f"{file.name} is a truncated or damaged SAS file.") from error
