@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from lake_platform.cli.context import open_deployment, say
 from lake_platform.cli.output import table_text
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.errors import LakeError, UsageError
+from lake_platform.lake.load import rejects_of
 
 if TYPE_CHECKING:
     from lake_platform.deployment import Deployment
@@ -131,7 +131,7 @@ def report(deployment: Deployment, outcome: Outcome, *, dashboard: bool = False)
         loads = [published[key] for key in sorted(keys) if key in published]
         if not loads:
             continue
-        rejects = sum((Counter(load.rejects) for load in loads), Counter[str]())
+        rejects = rejects_of(loads)
         name = f"{table.name} ({len(loads)} partitions)" if loads[1:] else f"{table.name} {keys[0]}"
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
         rows.append((name, sum(load.rows_kept for load in loads), rejects.total(), reasons))
@@ -148,7 +148,7 @@ def report(deployment: Deployment, outcome: Outcome, *, dashboard: bool = False)
         say(f"Served {len(served)} table{'s' * (len(served) > 1)}. `lake status` lists them all.")
     elif not rows and not outcome.failures:
         say("Nothing new to publish.")
-    for warning in warnings:
+    for warning in dict.fromkeys(warnings):
         say(f"Warning: {warning}")
     for note in outcome.notes:
         say(note)

@@ -51,7 +51,10 @@ def text(max_bytes: int) -> DataType:
 
 
 def category(max_bytes: int) -> DataType:
-    """Text with at most some thousands of different values, which is quicker to load."""
+    """Text with at most some thousands of different values, which is quicker to load.
+
+    DuckDB may see it in a source as an enum, which takes no slice, collation or new default.
+    """
     return DataType("text", "varchar", max_bytes, few_values=True)
 
 

@@ -1,7 +1,8 @@
 """The record of one load of one partition, kept in `_loads/<id>/load.json`."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Self
@@ -72,6 +73,11 @@ class Load:
         fields["files"] = [DataFile(**file) for file in fields["files"]]
         fields["verdicts"] = [Verdict(**verdict) for verdict in fields["verdicts"]]
         return cls(**fields)
+
+
+def rejects_of(loads: Iterable[Load]) -> Counter[str]:
+    """By reason."""
+    return sum((Counter(load.rejects) for load in loads), Counter[str]())
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from _csv import Reader
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def sample_lines(path: Path) -> list[str]:
         return list(io.StringIO(stream.read(_SAMPLE_CHARACTERS), newline=""))
 
 
-def split(lines: Sequence[str], separator: str) -> Iterator[Row]:
+def split(lines: Iterable[str], separator: str) -> Reader:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -47,7 +48,7 @@ def read_delimited(name: str, path: Path, reading: Reading) -> Iterator[pa.Recor
     tops = {s: list(islice(split(lines, s), HEADER_SEARCH_ROWS)) for s in SEPARATORS}
     scores = {s: find_header(top, reading.source.columns) for s, top in tops.items()}
     separator = max(SEPARATORS, key=lambda s: scores[s][0])
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = split(lines, separator)
     header = next(islice(rows, scores[separator][1], None))
     header_bytes = len("".join(lines[: rows.line_num]).encode())
     places = locate_columns(name, header, reading)
@@ -62,8 +63,7 @@ def read_delimited(name: str, path: Path, reading: Reading) -> Iterator[pa.Recor
         # Arrow would take a quote after a space as part of the value.
         if re.search(rf'{re.escape(separator)} +"[^"{re.escape(separator)}\r\n]', "".join(lines)):
             with path.open(encoding="utf-8", newline="") as stream:
-                loose = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-                yield from read_rows(name, loose, reading)
+                yield from read_rows(name, split(stream, separator), reading)
         elif path.stat().st_size > header_bytes:
             parser = _Parser(name, separator, header, width, places, reading)
             yield from parser.batches(path, header_bytes)

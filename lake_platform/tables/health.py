@@ -1,6 +1,5 @@
 """The state of each table, as `lake status`, alerts and the dashboard report it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -9,7 +8,7 @@ from typing import Literal
 from lake_platform.declarations.table import Table
 from lake_platform.deployment import Deployment
 from lake_platform.journal import Failure
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import Load, rejects_of
 from lake_platform.tables.recipe import Recipe, recipes_of
 
 
@@ -74,7 +73,7 @@ def _health(
     loaded_at = max((load.loaded_at for load in loads), default=None)
     age = datetime.now(UTC) - loaded_at if loaded_at else None
     overdue = bool(age and max_age and age > max_age)
-    rejects = sum((Counter(load.rejects) for load in loads), Counter[str]())
+    rejects = rejects_of(loads)
     return Health(
         table=table.name,
         domain=table.domain,

@@ -1,16 +1,13 @@
 """Builds one partition of a table where no reader sees it, and audits it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pyarrow import csv
 
-from lake_platform.declarations.columns import arrow_schema, one_of
+from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.deployment import Deployment
@@ -18,19 +15,18 @@ from lake_platform.engines.choice import open_session
 from lake_platform.engines.session import Session
 from lake_platform.errors import BadInputError, LakeError
 from lake_platform.lake.ids import new_id
-from lake_platform.lake.load import AuditError, DataFile, Load, StagedLoad
-from lake_platform.lake.store import Entry
+from lake_platform.lake.load import AuditError, Load, StagedLoad
 from lake_platform.sqltext import identifier, identifiers
 from lake_platform.tables.audits import (
     KEY_UNIQUE,
     UNREADABLE,
-    WRITTEN_REJECTS,
     Staged,
     audits_of,
 )
 from lake_platform.tables.holdings import Holdings
 from lake_platform.tables.recipe import Recipe
 from lake_platform.tables.transform import REJECTS
+from lake_platform.tables.writing import write_data, write_rejects
 
 _PREVIEW_ROWS = 5
 _NO_REJECTS = "select cast(0 as bigint) as row_id, '' as reason where false"
@@ -148,8 +144,10 @@ class _Staging:
         if source:
             self._name_readable_rows(source, drop_repeats=drop_repeats)
         self._transform()
-        files, schema, nulls = self._write_data()
-        rejects = self._write_rejects() if source else {}
+        files, schema, nulls = write_data(self._session, self._stored, self._id, self._partition)
+        reject_files, rejects = (
+            write_rejects(self._session, self._stored, self._id) if source else ([], {})
+        )
         kept = sum(file.rows for file in files)
         staged = Staged(
             self._session,
@@ -175,7 +173,7 @@ class _Staging:
             self._inputs,
             self._table.column_names,
             files,
-            [entry.path for entry in self._parquet_in(self._rejects_folder)] if rejects else [],
+            reject_files,
             staged.rows_read,
             rejects,
             verdicts,
@@ -210,50 +208,3 @@ class _Staging:
                 "result", self._recipe.parameters(self._partition), labels
             ):
                 (session.materialize if step.materialized else session.view)(step.name, step.query)
-
-    def _write_data(self) -> tuple[list[DataFile], pa.Schema, Counter[str]]:
-        """Columns that the SQL lacks or adds are left for the schema audit to report."""
-        given = self._session.columns("select * from result")
-        types = {column.name: column.type for column in self._table.columns}
-        values = self._table.partition_values(self._partition).items()
-        types |= {name: one_of(value) for name, value in values if isinstance(value, str)}
-        casts = [
-            f"{self._session.cast(identifier(name), given[name], type_)} as {identifier(name)}"
-            for name, type_ in types.items()
-            if name in given
-        ]
-        extras = [identifier(name) for name in given if name not in types]
-        folder = self._stored.data_folder(self._id)
-        self._session.write(
-            self._table.name, f"select {', '.join(casts + extras)} from result", folder
-        )
-        files, nulls = [], Counter[str]()
-        for entry in self._parquet_in(folder):
-            with self._stored.store.open(entry.path) as stream:
-                footer = pq.read_metadata(stream)
-            files.append(DataFile(entry.path, entry.size, footer.num_rows))
-            for group in map(footer.row_group, range(footer.num_row_groups)):
-                for chunk in map(group.column, range(group.num_columns)):
-                    nulls[chunk.path_in_schema] += chunk.statistics.null_count
-        return files, footer.schema.to_arrow_schema(), nulls
-
-    def _write_rejects(self) -> dict[str, int]:
-        session = self._session
-        reasons = (
-            f"(select row_id, reason from set_aside union all select row_id, reason from {REJECTS})"
-        )
-        if not session.rows(f"select 1 from {reasons} as reasons limit 1"):
-            return {}
-        session.write_rejects(WRITTEN_REJECTS, reasons, self._rejects_folder)
-        return dict(
-            session.rows(
-                f"select reason, count(*) as n from {WRITTEN_REJECTS} group by 1 order by 2 desc, 1"
-            )
-        )
-
-    @property
-    def _rejects_folder(self) -> str:
-        return f"{self._stored.record_folder(self._id)}/rejects"
-
-    def _parquet_in(self, folder: str) -> list[Entry]:
-        return [e for e in self._stored.store.files(folder) if e.path.endswith(".parquet")]

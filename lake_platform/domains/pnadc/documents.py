@@ -13,9 +13,12 @@ from lake_platform import (
     Table,
     Warehouse,
 )
+from lake_platform.declarations.columns import category
 from lake_platform.declarations.question import Parameter
 from lake_platform.folding import folded
 from lake_platform.resources.remotes import MongoCollections
+
+_ANSWER = category(1024)
 
 source = Source(
     name="pnadc",
@@ -29,29 +32,29 @@ source = Source(
         Column(
             "quarter", INT, "The survey's quarter, 1 to 4.", aliases=["trimestre"], nullable=True
         ),
-        Column("state", TEXT, "The state's name.", aliases=["uf"], fold=True),
-        Column("sex", TEXT, "homem or mulher.", aliases=["sexo"], fold=True),
+        Column("state", _ANSWER, "The state's name.", aliases=["uf"], fold=True),
+        Column("sex", _ANSWER, "homem or mulher.", aliases=["sexo"], fold=True),
         Column("age", INT, "Age.", unit="years", aliases=["idade"], nullable=True),
         Column(
             "color",
-            TEXT,
+            _ANSWER,
             "branca, preta, parda, amarela, indigena or ignorado.",
             aliases=["cor"],
             fold=True,
         ),
         Column(
             "graduation",
-            TEXT,
+            _ANSWER,
             "sim or nao. It appears to be V3007, which is asked only of current undergraduates "
             "(4% of people), so it does not mean 'has a degree'.",
             aliases=["graduacao"],
             fold=True,
             absent="in_documents",
         ),
-        Column("work", TEXT, "In or out of the labour force.", aliases=["trab"], fold=True),
+        Column("work", _ANSWER, "In or out of the labour force.", aliases=["trab"], fold=True),
         Column(
             "occupation",
-            TEXT,
+            _ANSWER,
             "Employed (ocupadas) or not (desocupadas).",
             aliases=["ocup"],
             fold=True,

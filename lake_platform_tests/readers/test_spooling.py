@@ -1,0 +1,93 @@
+"""The compact forms of the scratch files change no value, typed or original."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lake_platform import BIGINT, INT, TEXT, Column, Source, duck
+from lake_platform.declarations.columns import category
+from lake_platform.readers import codebook
+from lake_platform.readers.files import InputFile
+from lake_platform.readers.landing import land
+from lake_platform.readers.reading import Reading
+
+UNITS = Column("units", INT, nullable=True)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("spooling")
+    (scratch / "file").write_text("read by the source's own reader")
+
+    def rows(columns, *batches):
+        """Each row's typed values, whether it is unreadable, and its record as a reject."""
+        arrow = [pa.record_batch(batch) for batch in batches]
+        source = Source(
+            name="s", description="", columns=columns, missing_text=["."], reader=lambda *_: arrow
+        )
+        with duck.connect(scratch) as connection:
+            file = InputFile("file", scratch / "file", scratch)
+            landing = land([file], Reading(source, "", connection, scratch))
+            every = f"(select row_id, '' as reason from ({landing.typed}))"
+            found = connection.sql(
+                f"select {', '.join(landing.names)}, unreadable, record from ({landing.typed}) "
+                f"join ({landing.rejects(every)}) using (source_row) order by source_row"
+            ).fetchall()
+        return [(*row[:-1], json.loads(row[-1])) for row in found]
+
+    return rows
+
+
+CELLS = st.none() | st.sampled_from(["", ".", " a", "A", "it's", "e\u0301", "é", "\0", "x\\", "1"])
+BATCHES = st.lists(
+    st.lists(st.tuples(CELLS, st.sampled_from(["1", "", "x", "1,5"])), min_size=1, max_size=5),
+    min_size=1,
+    max_size=3,
+)
+
+
+@settings(max_examples=40)
+@given(BATCHES, st.sampled_from([{}, {"upper": True}, {"fold": True}, {"nullable": True}]))
+def test_a_category_reads_as_plain_text_does(read, batches, options):
+    arrays = [
+        {"kind": pa.array([k for k, _ in rows], pa.string()), "units": [u for _, u in rows]}
+        for rows in batches
+    ]
+    plain = Column("kind", TEXT, **options)
+    coded = replace(plain, type=category(64))
+    assert read([coded, UNITS], *arrays) == read([plain, UNITS], *arrays)
+
+
+def test_a_category_with_too_many_values_keeps_them_all(read, monkeypatch):
+    monkeypatch.setattr(codebook, "_MOST_VALUES", 2)
+    batches = [{"kind": [" a", "b", "c"]}, {"kind": ["d ", "a"]}]
+    rows = read([Column("kind", category(8), upper=True)], *batches)
+    assert [row[0] for row in rows] == ["A", "B", "C", "D", "A"]
+
+
+@pytest.mark.parametrize("fault", [1.5, 3e9, float("inf")])
+def test_a_double_that_is_no_integer_rejects_only_its_own_row(read, fault):
+    rows = read([UNITS], {"units": [7.0, None]}, {"units": [fault, 8.0, float("nan")]})
+    expected = [(7, False), (None, False), (None, True), (8, False), (None, False)]
+    assert [row[:2] for row in rows] == expected
+    assert rows[0][2] == {"units": 7.0}
+
+
+def test_a_required_number_is_missing_or_exact(read):
+    rows = read([Column("id", BIGINT)], {"id": [2.0**53]}, {"id": [None, -1.0]})
+    assert [row[:2] for row in rows] == [(2**53, False), (None, True), (-1, False)]
+
+
+def test_arrow_alone_spares_the_import_of_pandas_but_does_not_prevent_it():
+    script = (
+        "import sys, pyarrow as pa; from lake_platform.readers.arrow_alone import *;"
+        "import_arrow_alone(); rows = pa.table({'n': [1]}); print('pandas' in sys.modules);"
+        "print(rows.to_pandas().n.sum())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"False", b"1"]
