@@ -9,7 +9,7 @@ demo: .venv/installed
 	@echo "First put lake on your path: . $(BIN)/activate"
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

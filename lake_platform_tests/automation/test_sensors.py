@@ -12,6 +12,7 @@ from lake_platform.definitions import defs
 from lake_platform.planner.instance import open_instance
 from lake_platform.settings import Settings
 from lake_platform_tests.domains.test_taxi_downloads import ZONES_PATH, path
+from lake_platform_tests.harness.driver import wait_until
 from lake_platform_tests.harness.records import ZONES, districts, month_of_trips
 
 
@@ -136,7 +137,8 @@ def test_a_transient_fault_is_tried_three_times(lake, daemon, publisher):
 def test_a_killed_run_is_marked_failed_and_blocks_nothing(lake, daemon):
     lake.put("ibge/a.json", districts(3000))
     with lake.spawn("run", "ibge") as process:
-        process.stdout.readline()
+        # The head start's mark, and the run's.
+        wait_until(lambda: len(list(lake.home.glob("running/*.run"))) == 2, "Dagster's run")
         process.kill()
     assert sum(len(daemon.tick("inbox_sensor")) for _ in range(3)) == 1
     runs = dg.DagsterInstance.from_config(str(lake.home / "dagster")).get_runs()
