@@ -15,9 +15,9 @@ from typing import NamedTuple
 from lake_platform.declarations.source import Source
 from lake_platform.deployment import Deployment
 from lake_platform.journal import Failure
+from lake_platform.lean_imports import allow_lean_imports, without_dataframes
 from lake_platform.planner.plan import Step
 from lake_platform.planner.request import Request
-from lake_platform.readers.arrow_alone import import_arrow_alone
 from lake_platform.tables.attempts import Attempt, build, each_partition, fetch
 from lake_platform.tables.holdings import Coming, Holdings
 from lake_platform.tables.intake import Intake
@@ -53,7 +53,10 @@ def work(
     logger.setLevel(logging.INFO)
     logger.handlers, logger.propagate = [sender], False
     try:
-        import_arrow_alone()
+        allow_lean_imports()
+        with without_dataframes():
+            # pyarrow looks for pandas once, when it makes its first array.
+            import_module("pyarrow").array([0])
         fetching, staging = ThreadPoolExecutor(_SOURCES_AT_ONCE), ThreadPoolExecutor(1)
         staging.submit(import_module, "lake_platform.tables.staging")
         order = pipe.recv()

@@ -1,8 +1,6 @@
 """The compact forms of the scratch files change no value, typed or original."""
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import pyarrow as pa
@@ -82,12 +80,3 @@ def test_a_double_that_is_no_integer_rejects_only_its_own_row(read, fault):
 def test_a_required_number_is_missing_or_exact(read):
     rows = read([Column("id", BIGINT)], {"id": [2.0**53]}, {"id": [None, -1.0]})
     assert [row[:2] for row in rows] == [(2**53, False), (None, True), (-1, False)]
-
-
-def test_arrow_alone_spares_the_import_of_pandas_but_does_not_prevent_it():
-    script = (
-        "import sys, pyarrow as pa; from lake_platform.readers.arrow_alone import *;"
-        "import_arrow_alone(); rows = pa.table({'n': [1]}); print('pandas' in sys.modules);"
-        "print(rows.to_pandas().n.sum())"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"False", b"1"]
