@@ -15,13 +15,14 @@ from lake_platform.resources.remotes import Offer
 
 GENERATED_LABEL = "_GENERATED.txt"
 _NOT_INPUT = (
-    *(".*", "_*", "~$*", "*~", "thumbs.db", "desktop.ini", "readme*", "*.crc"),
+    *(".*", "_*", "~$*", "*~", "thumbs.db", "desktop.ini", "*.crc"),
+    *("readme*", "*.pdf", "*.doc", "*.docx"),
     *("*.crdownload", "*.download", "*.part", "*.partial", "*.filepart", "*.tmp", "*.!qb"),
 )
 
 
 def is_input(path: str) -> bool:
-    """Not hidden, a marker or an unfinished download, nor in a folder that is."""
+    """Not hidden, a marker, a manual or an unfinished download, nor in a folder that is."""
     return not any(fnmatch(part, skip) for part in path.lower().split("/") for skip in _NOT_INPUT)
 
 

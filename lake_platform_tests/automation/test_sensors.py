@@ -11,6 +11,9 @@ import pytest
 from lake_platform.definitions import defs
 from lake_platform.planner.instance import open_instance
 from lake_platform.settings import Settings
+from lake_platform_tests.domains.survey_expectations.generated import WIDTHS, records
+from lake_platform_tests.domains.survey_expectations.generated import people as respondents
+from lake_platform_tests.domains.test_pnadc_microdata import PEOPLE, publish, zipped  # noqa: F401
 from lake_platform_tests.domains.test_taxi_downloads import ZONES_PATH, path
 from lake_platform_tests.harness.driver import wait_until
 from lake_platform_tests.harness.records import ZONES, districts, month_of_trips
@@ -120,6 +123,31 @@ def test_new_and_reissued_months_are_fetched(lake, daemon, publisher):
     publisher.pages[path("yellow", "2020-03")] = month_of_trips("2020-03")
     assert daemon.tick("taxi_schedule")[-1] == (TRIP_ASSETS, "2020-03|yellow")
     assert lake.value("select count(*) from trip") == 13
+
+
+def test_a_new_quarter_and_a_revised_one_are_fetched(lake, daemon, publish):  # noqa: F811
+    lake.env["LAKE_DOMAINS"] = "pnadc"
+    lake("run", "pnadc_estimates")
+    assert daemon.tick("pnadc_microdata_sensor") == []
+    for name, rows in [("012024_20250101", PEOPLE[9:]), ("022024", respondents(2024, 2))]:
+        publish("2024", f"PNADC_{name}.zip", zipped("a.txt", records(rows, WIDTHS)))
+    assert daemon.tick("pnadc_microdata_sensor")
+    assert lake.rows(
+        "select quarter, count(*) from clean_pnadc_microdata group by 1 order by 1"
+    ) == [
+        (1, len(PEOPLE) - 9),
+        (2, len(PEOPLE)),
+    ]
+    assert lake.value("select count(distinct quarter) from pnadc_estimates") == 2
+
+
+def test_an_inbox_on_s3_is_watched(lake, daemon, s3):
+    lake.env |= s3.env | {"LAKE_INBOX": s3.new_prefix()}
+    folder = lake.env["LAKE_INBOX"].split("/", 3)[3]
+    for count in (3, 5):
+        s3.client().put_object(Bucket=s3.bucket, Key=f"{folder}/ibge/a.json", Body=districts(count))
+        assert [len(daemon.tick("inbox_sensor")) for _ in range(3)] == [0, 1, 0]
+        assert lake.value("select count(*) from ibge_data_cities") == count
 
 
 def test_a_transient_fault_is_tried_three_times(lake, daemon, publisher):

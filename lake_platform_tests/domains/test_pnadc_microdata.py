@@ -24,10 +24,11 @@ COUNT = "select count(*) from clean_pnadc_microdata"
 PAGE = b"<!DOCTYPE html><html><body>Objeto nao encontrado</body></html>"
 
 
-def zipped(name, text):
+def zipped(name, text, **others):
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(zipfile.ZipInfo(name), text)
+        for member, held in {name: text, **others}.items():
+            archive.writestr(zipfile.ZipInfo(member), held)
     return content.getvalue()
 
 
@@ -165,7 +166,8 @@ def test_a_new_deflator_file_updates_the_real_income_of_earlier_quarters(lake):
     lake.put(f"{FOLDER}/deflator_b.csv", deflators({"01-02-03": 1.0, "12-01-02": 9}))
     assert factors() == [(1.0,)]
     newer = deflators({"01-02-03": 1.25, "02-03-04": 9, "04-05-06": 1.0})
-    lake.put(f"{FOLDER}/Deflatores.zip", zipped("deflator_a.csv", newer))
+    manual = {"PNADcIBGE_Deflator_Trimestral.pdf": b"%PDF-1.7"}
+    lake.put(f"{FOLDER}/Deflatores.zip", zipped("deflator_a.csv", newer, **manual))
     assert factors() == [(1.25,)]
     assert lake.rejects("clean_pnadc_deflators") == {"rolling_quarter": 8, "superseded": 4}
     ratio = "select round(max(real_actual_income / nullif(actual_income, 0)), 9)"

@@ -80,8 +80,7 @@ class Documentation(Remote):
 
 def _is_named(name: str, pattern: str) -> bool:
     base = name.rpartition("/")[2].lower()
-    is_manual = base.endswith((".pdf", ".doc", ".docx")) or base.startswith("leia")
-    return not is_manual and re.search(pattern, base) is not None
+    return not base.startswith("leia") and re.search(pattern, base) is not None
 
 
 def _revision(name: str) -> str:
