@@ -3,7 +3,12 @@ import subprocess
 import sys
 from unittest.mock import patch
 
+import dagster as dg
+import pytest
+
 from lake_platform.definitions import defs
+from lake_platform.journal import Journal
+from lake_platform.settings import Settings
 from lake_platform_tests.harness.driver import ROOT
 
 
@@ -47,3 +52,15 @@ def test_the_asset_graph_follows_the_sql(lake):
         "warehouse/trip": ["clean_taxi_trips"],
         "warehouse/trip_cube": ["trip_cube"],
     }
+
+
+@pytest.mark.parametrize("asset", ["raw_ibge", "clean_ibge"])
+def test_an_asset_that_cannot_open_the_lake_records_why(lake, asset):
+    (lake.home / "lake").mkdir(parents=True)
+    (lake.home / "lake/lake.json").write_text('{"format_version": 99, "id": "x"}')
+    with patch.dict(os.environ, lake.env):
+        job = defs().resolve_implicit_global_asset_job_def()
+        result = job.execute_in_process(asset_selection=[dg.AssetKey(asset)], raise_on_error=False)
+        [failure] = Journal(Settings.load()).open_failures()
+    assert not result.success
+    assert (failure.asset, "format version 99" in failure.message) == (asset, True)

@@ -9,7 +9,7 @@ import multiprocessing
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -25,6 +25,7 @@ from lake_platform.planner.plan import Plan, Planner, Step
 from lake_platform.planner.worker import Made, Order, work
 from lake_platform.tables.attempts import Attempt
 from lake_platform.tables.holdings import Holdings
+from lake_platform.tables.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class HeadStart:
         """Make it before anything starts a thread, and the worker is spared its imports."""
         self._deployment, self._stack = deployment, ExitStack()
         self._made: dict[Step, Future[Made | None]] = {}
+        self._recipes: Mapping[str, Recipe] = {}
         self._pipe, theirs = multiprocessing.Pipe()
         arguments = (theirs, self._pipe, reopen, dict(os.environ))
         starter: Any = multiprocessing.get_context(_start_method())
@@ -52,7 +54,8 @@ class HeadStart:
         for folder in self._deployment.settings.scratch.glob(f"{self._worker.pid}-*"):
             shutil.rmtree(folder, ignore_errors=True)
         for step, future in self._made.items():
-            self._discard(step, future.result())
+            if future.done():
+                self._discard(step, future.result())
 
     def begin(self, planner: Planner, plan: Plan) -> None:
         settings, catalog = self._deployment.settings, self._deployment.catalog

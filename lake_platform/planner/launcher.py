@@ -12,7 +12,8 @@ from lake_platform.planner.head_start import HeadStart
 from lake_platform.planner.instance import open_instance
 from lake_platform.planner.plan import Planner
 from lake_platform.planner.runs import Run
-from lake_platform.tables.assets import Options, assets, nothing_ahead, resources
+from lake_platform.tables.assets import Options, assets, resources
+from lake_platform.tables.attempts import nothing_ahead
 from lake_platform.tables.dagster_metadata import asset_key
 
 

@@ -1,9 +1,9 @@
 """Dagster assets for sources, tables and served copies. One that is launched does its work."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import dagster as dg
@@ -18,11 +18,16 @@ from lake_platform.errors import LakeError
 from lake_platform.io_managers.lake import LakeIOManager
 from lake_platform.io_managers.reporting import as_dagster_failure
 from lake_platform.io_managers.serving import ServingIOManager, Shipment
-from lake_platform.journal import Failure
-from lake_platform.lake.root import Lake
 from lake_platform.resources.remotes import Connections
 from lake_platform.tables import dagster_metadata as ui
-from lake_platform.tables.attempts import Attempt, build, each_partition, fetch
+from lake_platform.tables.attempts import (
+    Attempt,
+    MadeAhead,
+    attempt_all,
+    build,
+    fetch,
+    nothing_ahead,
+)
 from lake_platform.tables.audits import audits_of
 from lake_platform.tables.events import events
 from lake_platform.tables.holdings import Holdings
@@ -31,13 +36,6 @@ from lake_platform.tables.recipe import Recipe
 
 log = logging.getLogger(__name__)
 _SHORTEST_WINDOW = timedelta(minutes=1)
-
-MadeAhead = Callable[[str, str, Holdings], Attempt | None]
-"""An asset partition's work, if that was done before the run, from the inputs that are held."""
-
-
-def nothing_ahead(asset: str, partition: str, holdings: Holdings) -> None:
-    return None
 
 
 class Options(dg.ConfigurableResource[Any]):
@@ -107,14 +105,14 @@ def _raw_asset(
     def raw(context: dg.AssetExecutionContext) -> Iterator[Any]:
         given = context.resources
         connections = Connections(deployment.settings, given.http, given.mongo)
-        intake = Intake(source, deployment.lake, given.inbox, connections)
+        intake = cache(lambda: Intake(source, deployment.lake, given.inbox, connections))
 
-        def receive(key: str, cores: int) -> Attempt:
-            return made_ahead(source.asset, key, Holdings(deployment.lake)) or fetch(
-                deployment, intake, key, allow_shrink=given.options.allow_shrink
-            )
+        def receive(_: Holdings, key: str, cores: int) -> Attempt:
+            return fetch(deployment, intake(), key, allow_shrink=given.options.allow_shrink)
 
-        attempts = each_partition(source, _partitions(context, source), receive)
+        attempts = attempt_all(
+            deployment, source, _partitions(context, source), made_ahead, receive
+        )
         yield from events(context, deployment.journal, source, attempts)
 
     return raw
@@ -153,18 +151,12 @@ def _table_asset(
         dagster_type=dg.Any,
     )
     def built(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        holdings = Holdings(deployment.lake)
         allow_shrink = context.resources.options.allow_shrink
 
-        def stage(key: str, cores: int) -> Attempt:
-            made = made_ahead(table.name, key, holdings) or build(
-                deployment, recipe, key, holdings, cores=cores, allow_shrink=allow_shrink
-            )
-            if isinstance(made.result, Failure) and made.files_at_fault:
-                _disown_files(deployment.lake, recipe, key, holdings, made.result)
-            return made
+        def stage(holdings: Holdings, key: str, cores: int) -> Attempt:
+            return build(deployment, recipe, key, holdings, cores=cores, allow_shrink=allow_shrink)
 
-        attempts = each_partition(table, _partitions(context, table), stage)
+        attempts = attempt_all(deployment, table, _partitions(context, table), made_ahead, stage)
         yield from events(context, deployment.journal, table, attempts)
 
     return built
@@ -214,16 +206,3 @@ def _served_asset(deployment: Deployment, table: Table, serving: Serving) -> dg.
 
 def _partitions(context: dg.AssetExecutionContext, item: Source | Table) -> list[str]:
     return [str(key) for key in context.partition_keys] if item.partitioning else [WHOLE]
-
-
-def _disown_files(
-    lake: Lake, recipe: Recipe, partition: str, holdings: Holdings, failure: Failure
-) -> None:
-    """Files that failed to load stay in bronze, but stop being current."""
-    if source := recipe.source:
-        published = holdings.loads(recipe.table).get(partition)
-        lake.bronze(source).mark_failed(
-            holdings.deliveries(source)[partition],
-            failure.message,
-            published.inputs.get(source.asset) if published else None,
-        )

@@ -4,14 +4,15 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lake_platform.declarations.table import Table
 from lake_platform.deployment import Deployment
 from lake_platform.duck import CORES
-from lake_platform.errors import BadInputError
+from lake_platform.errors import BadInputError, LakeError
 from lake_platform.journal import Failure
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import AuditError, StagedLoad, Verdict
@@ -24,6 +25,15 @@ _PARTITIONS_AT_ONCE = 4
 _Result = TypeVar("_Result")
 
 
+class Blame(NamedTuple):
+    """The files that a failure is due to."""
+
+    asset: str
+    delivery: Delivery
+    published: str | None
+    """The fingerprint of the files that the published load was made from."""
+
+
 @dataclass(frozen=True)
 class Attempt:
     """Plain data, which can pass between processes. No reader sees any of it yet."""
@@ -31,7 +41,41 @@ class Attempt:
     result: Delivery | StagedLoad | Failure
     seconds: float
     verdicts: Sequence[Verdict] = ()
-    files_at_fault: bool = False
+    blame: Blame | None = None
+
+
+MadeAhead = Callable[[str, str, Holdings], Attempt | None]
+"""An asset partition's work, if that was done before the run, from the inputs that are held."""
+
+
+def nothing_ahead(asset: str, partition: str, holdings: Holdings) -> None:
+    return None
+
+
+def attempt_all(
+    deployment: Deployment,
+    item: Input,
+    partitions: Sequence[str],
+    made_ahead: MadeAhead,
+    make: Callable[[Holdings, str, int], Attempt],
+) -> dict[str, Attempt]:
+    """Files that fail to load stay in bronze, but stop being current."""
+    try:
+        holdings = Holdings(deployment.lake)
+    except (LakeError, OSError) as error:
+        fail = deployment.journal.failure
+        return {key: Attempt(fail(item.asset, key, error), 0) for key in partitions}
+    ahead = {key: made_ahead(item.asset, key, holdings) for key in partitions}
+    rest = each_partition(item, [key for key in ahead if not ahead[key]], partial(make, holdings))
+    attempts = {key: made or rest[key] for key, made in ahead.items()}
+    for made in attempts.values():
+        if made.blame and isinstance(made.result, Failure):
+            asset, delivery, published = made.blame
+            # Left unmarked, the files fail once more, and are marked then.
+            with suppress(LakeError, OSError):
+                bronze = deployment.lake.bronze(deployment.catalog.sources[asset])
+                bronze.mark_failed(delivery, made.result.message, published)
+    return attempts
 
 
 def fetch(deployment: Deployment, intake: Intake, partition: str, *, allow_shrink: bool) -> Attempt:
@@ -52,7 +96,17 @@ def build(
     from lake_platform.tables.staging import stage
 
     staged = partial(stage, deployment, recipe, partition, holdings, cores, allow_shrink)
-    return _attempt(deployment, recipe.table, partition, staged)
+    return _attempt(
+        deployment, recipe.table, partition, staged, partial(_blame, recipe, partition, holdings)
+    )
+
+
+def _blame(recipe: Recipe, partition: str, holdings: Holdings) -> Blame | None:
+    if not (source := recipe.source):
+        return None
+    load = holdings.loads(recipe.table).get(partition)
+    published = load.inputs.get(source.asset) if load else None
+    return Blame(source.asset, holdings.deliveries(source)[partition], published)
 
 
 def each_partition(
@@ -70,7 +124,11 @@ def each_partition(
 
 
 def _attempt(
-    deployment: Deployment, item: Input, partition: str, make: Callable[[], Delivery | StagedLoad]
+    deployment: Deployment,
+    item: Input,
+    partition: str,
+    make: Callable[[], Delivery | StagedLoad],
+    blame: Callable[[], Blame | None] = lambda: None,
 ) -> Attempt:
     log.info("%s %s", item.asset, partition)
     start = time.monotonic()
@@ -81,7 +139,7 @@ def _attempt(
             deployment.journal.failure(item.asset, partition, error),
             time.monotonic() - start,
             error.verdicts if isinstance(error, AuditError) else (),
-            isinstance(error, AuditError | BadInputError),
+            blame() if isinstance(error, AuditError | BadInputError) else None,
         )
     verdicts = product.load.verdicts if isinstance(product, StagedLoad) else ()
     return Attempt(product, time.monotonic() - start, verdicts)

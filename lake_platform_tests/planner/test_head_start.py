@@ -91,3 +91,9 @@ def test_work_that_no_run_collects_is_neither_kept_nor_in_the_history(lake, monk
     assert "no storage" in lake.fails("run", "ibge")
     assert not list(lake.home.glob("lake/ibge/processed/clean_ibge/data/*"))
     assert not list(lake.home.glob("lake/ibge/*/*/_loads/*/load.json"))
+
+
+def test_a_run_that_cannot_begin_fails_instead_of_waiting_for_its_worker(lake):
+    lake.put("ibge/a.json", districts(4))
+    (lake.home / "running").write_text("a file where a folder belongs")
+    assert "running" in lake.fails("run", "ibge")
