@@ -4,6 +4,7 @@ The tests try a few points. For many: python -m lake_platform_tests.harness.faul
 """
 
 import multiprocessing
+import os
 import random
 import shutil
 import signal
@@ -18,7 +19,10 @@ from lake_platform_tests.harness.driver import Lake
 _FORKS = multiprocessing.get_context("forkserver")
 
 
-def _run(lake, domain, started):
+def _run(lake, domain, started, environment):
+    # The fork server keeps the settings of whichever test started it.
+    os.environ.clear()
+    os.environ.update(environment)
     started.set()
     lake("run", domain)
 
@@ -83,7 +87,9 @@ class Trial:
     def start(self):
         """Forked with its imports done, since a kill during those would show nothing."""
         started = _FORKS.Event()
-        process = _FORKS.Process(target=_run, args=(self.lake, self.domain, started))
+        process = _FORKS.Process(
+            target=_run, args=(self.lake, self.domain, started, dict(os.environ))
+        )
         process.start()
         started.wait(120)
         return process
