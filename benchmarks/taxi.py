@@ -22,7 +22,7 @@ def inbox_of(months: int, rows: int = MONTH_ROWS) -> Path:
     if not (inbox / "taxi_zones").exists():
         (inbox / "taxi_trips").mkdir(parents=True, exist_ok=True)
         for back in range(months):
-            month = str(np.datetime64("2024-07") - back)
+            month = str(np.datetime64("2024-07") - np.timedelta64(back, "M"))
             write_trips(inbox, "yellow", month, rows, np.random.default_rng(back))
         (inbox / "taxi_zones").mkdir()
         write_zones(inbox)

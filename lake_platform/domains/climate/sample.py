@@ -48,7 +48,7 @@ _CITIES = [
     ("Washington", "United States", 38.9, -77.0),
     ("Vancouver", "Canada", 49.2, -123.1),
 ]
-_END = np.datetime64("2013-10")
+_END, _MONTH = np.datetime64("2013-10"), np.timedelta64(1, "M")
 _FEWEST_MONTHS, _MOST_MONTHS = 12 * 12 + 9, 3239
 
 
@@ -84,7 +84,7 @@ def city_readings(rows: int, random: Generator) -> pa.Table:
 
 
 def _months(count: int) -> np.ndarray:
-    return np.arange(_END - min(max(count, _FEWEST_MONTHS), _MOST_MONTHS), _END)
+    return np.arange(_END - min(max(count, _FEWEST_MONTHS), _MOST_MONTHS) * _MONTH, _END)
 
 
 def _readings(
@@ -103,7 +103,7 @@ def _readings(
         + np.maximum(since_1970, 0) * (1 + np.abs(north) / 20) / 1200
         + random.normal(0, 0.4 + np.abs(north) / 60)
     )
-    gaps = (dates == _END - 1) | ((since_1970 < 0) & (random.random(len(dates)) < 0.04))
+    gaps = (dates == _END - _MONTH) | ((since_1970 < 0) & (random.random(len(dates)) < 0.04))
     return pa.table(
         {
             "dt": dates.astype("datetime64[D]"),

@@ -50,7 +50,8 @@ def write_weather(inbox: Path, random: Generator) -> None:
 def write_trips(inbox: Path, service: str, month: str, rows: int, random: Generator) -> Path:
     """A row group at a time, in rough order of pickup, so that any size fits in memory."""
     path = inbox / "taxi_trips" / f"{service}_tripdata_{month}.parquet"
-    start, end = (np.datetime64(month) + np.arange(2)).astype("datetime64[s]").astype(np.int64)
+    bounds = np.datetime64(month) + np.arange(2).astype("timedelta64[M]")
+    start, end = bounds.astype("datetime64[s]").astype(np.int64)
     groups = -(-rows // _ROW_GROUP)
     bounds = np.linspace(start, end, groups + 1).astype(np.int64)
     prefix = "tpep" if service == "yellow" else "lpep"
