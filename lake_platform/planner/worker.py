@@ -4,12 +4,12 @@ import logging
 import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from multiprocessing.connection import Connection
-from threading import Lock
+from threading import Event, Lock
 from typing import NamedTuple
 
 from lake_platform.declarations.source import Source
@@ -89,9 +89,7 @@ class _Worker:
         self._partitions, self._request = order
         self._coming = Coming()
         self._settled = {
-            Step(asset, key): Future[None]()
-            for asset, keys in self._partitions.items()
-            for key in keys
+            Step(asset, key): Event() for asset, keys in self._partitions.items() for key in keys
         }
 
     def start(self, fetching: ThreadPoolExecutor, staging: ThreadPoolExecutor) -> None:
@@ -114,8 +112,8 @@ class _Worker:
         """None when an input failed, or turned out to be unchanged."""
         for input_ in recipe.inputs:
             for partition in self._partitions.get(input_.asset, ()):
-                if recipe.partition_read(input_, key) in (None, partition):
-                    self._settled[Step(input_.asset, partition)].result()
+                if recipe.reads(input_, partition, key):
+                    self._settled[Step(input_.asset, partition)].wait()
         inputs, request = holdings.fingerprints(recipe, key), self._request
         if any(input_.asset not in inputs for input_ in recipe.required):
             return None
@@ -134,7 +132,7 @@ class _Worker:
                 made = make(key, cores)
             if made and not isinstance(made.attempt.result, Failure):
                 self._coming.add(item, made.attempt.result)
-            self._settled[step].set_result(None)
+            self._settled[step].set()
             self._sender.send((step, made))
 
         each_partition(item, self._partitions[item.asset], settle)

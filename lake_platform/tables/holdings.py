@@ -36,12 +36,14 @@ class Holdings:
         if source not in self._deliveries:
             current = self._lake.bronze(source).current()
             self._deliveries[source] = {key: held for key, held in current.items() if held.files}
-        return self._deliveries[source] | self._coming.deliveries[source]
+        recorded, coming = self._deliveries[source], self._coming.deliveries[source]
+        return recorded | coming if coming else recorded
 
     def loads(self, table: Table) -> Mapping[str, Load]:
         if table not in self._loads:
             self._loads[table] = self._lake.table(table).published()
-        return dict(sorted((self._loads[table] | self._coming.loads[table]).items()))
+        published, coming = self._loads[table], self._coming.loads[table]
+        return dict(sorted((published | coming).items())) if coming else published
 
     def of(self, input_: Input) -> Mapping[str, Delivery | Load]:
         return self.deliveries(input_) if isinstance(input_, Source) else self.loads(input_)
@@ -67,5 +69,5 @@ class Holdings:
             held.generated
             for input_ in recipe.inputs
             for key, held in self.of(input_).items()
-            if recipe.partition_read(input_, partition) in (None, key)
+            if recipe.reads(input_, key, partition)
         )

@@ -59,6 +59,10 @@ class Recipe:
             return WHOLE
         return partition if self.table.partitioning else None
 
+    def reads(self, input_: Input, key: str, partition: str) -> bool:
+        """Whether the input's partition `key` goes into this one."""
+        return self.partition_read(input_, partition) in (None, key)
+
     def fingerprint(self, inputs: Mapping[str, str]) -> str:
         return digest(self.version, inputs)
 

@@ -17,12 +17,7 @@ from lake_platform.errors import BadInputError, LakeError
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import AuditError, Load, StagedLoad
 from lake_platform.sqltext import identifier, identifiers
-from lake_platform.tables.audits import (
-    KEY_UNIQUE,
-    UNREADABLE,
-    Staged,
-    audits_of,
-)
+from lake_platform.tables.audits import KEY_UNIQUE, UNREADABLE, Staged, audits_of
 from lake_platform.tables.holdings import Holdings
 from lake_platform.tables.recipe import Recipe
 from lake_platform.tables.transform import REJECTS
