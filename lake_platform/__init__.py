@@ -1,4 +1,7 @@
-"""A Dagster data platform. The names below are all that a domain of your own needs."""
+"""A Dagster data platform. The names below are all that a domain needs, built in or your own."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from lake_platform.declarations.columns import (
     BIGINT,
@@ -9,13 +12,40 @@ from lake_platform.declarations.columns import (
     TEXT,
     TIMESTAMP,
     Column,
+    DataType,
+    arrow_schema,
+    category,
     decimal,
+    one_of,
     text,
 )
 from lake_platform.declarations.domain import Domain
-from lake_platform.declarations.question import Question
+from lake_platform.declarations.errors import BadInputError, NotPublishedError, UsageError
+from lake_platform.declarations.folding import folded
+from lake_platform.declarations.partitions import Partitioning, group_of, period_of
+from lake_platform.declarations.question import Parameter, Question, Value
+from lake_platform.declarations.remote import Offer, Remote
+from lake_platform.declarations.setting import Setting
 from lake_platform.declarations.source import Source
-from lake_platform.declarations.table import Check, Layer, Rds, Reference, Table, Warehouse
+from lake_platform.declarations.table import (
+    Check,
+    Computation,
+    Fetch,
+    Layer,
+    Lookup,
+    Rds,
+    Reference,
+    Table,
+    Warehouse,
+)
+from lake_platform.settings import Settings
+from lake_platform.sources.remotes import (
+    Connections,
+    HttpFile,
+    HttpPartitions,
+    MongoCollections,
+    http_offer,
+)
 
 __all__ = [
     "BIGINT",
@@ -25,16 +55,66 @@ __all__ = [
     "INT",
     "TEXT",
     "TIMESTAMP",
+    "BadInputError",
     "Check",
     "Column",
+    "Computation",
+    "Connections",
+    "DataType",
     "Domain",
+    "Fetch",
+    "HttpFile",
+    "HttpPartitions",
     "Layer",
+    "Lookup",
+    "MongoCollections",
+    "NotPublishedError",
+    "Offer",
+    "Parameter",
+    "Partitioning",
     "Question",
     "Rds",
     "Reference",
+    "Remote",
+    "Setting",
+    "Settings",
     "Source",
     "Table",
+    "UsageError",
+    "Value",
     "Warehouse",
+    "arrow_schema",
+    "category",
     "decimal",
+    "folded",
+    "group_of",
+    "http_offer",
+    "one_of",
+    "period_of",
     "text",
 ]
+
+# For a source with a format of its own. They need Arrow, so each is imported when it is asked for.
+_READERS = {
+    "InputFile": "files",
+    "Reading": "reading",
+    "as_utf8": "text",
+    "fixed_width": "fixed_width",
+    "query_offer": "offers",
+    "read_delimited": "delimited",
+}
+
+if TYPE_CHECKING:
+    from lake_platform.readers import fixed_width as fixed_width
+    from lake_platform.readers.delimited import read_delimited as read_delimited
+    from lake_platform.readers.files import InputFile as InputFile
+    from lake_platform.readers.offers import query_offer as query_offer
+    from lake_platform.readers.reading import Reading as Reading
+    from lake_platform.readers.text import as_utf8 as as_utf8
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _READERS:
+            raise AttributeError(f"lake_platform has no name {name}")
+        module = import_module(f"{__name__}.readers.{_READERS[name]}")
+        return module if name == _READERS[name] else getattr(module, name)

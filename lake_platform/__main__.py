@@ -3,15 +3,12 @@
 import gc
 import os
 
-from lake_platform.lean_imports import allow_lean_imports
-
 
 def start() -> None:
     # Imports make a million objects that live to the end, which the collector would keep visiting.
     gc.set_threshold(1_000_000)
     # NumPy's idle threads would spin on the cores that the load needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    allow_lean_imports()
     from lake_platform.cli.main import main
 
     try:

@@ -1,6 +1,7 @@
-"""Every setting. Each is read from the environment or `.env`, with the prefix `LAKE_`."""
+"""The platform's settings. Each is read from the environment or `.env`, with the prefix `LAKE_`."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +12,9 @@ from zoneinfo import available_timezones
 from dotenv import load_dotenv
 from msgspec import Meta, convert
 
-from lake_platform.errors import UsageError
-from lake_platform.server_url import ServerUrl
+from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.server_url import ServerUrl
+from lake_platform.declarations.setting import Setting
 
 _SCHEMES = {
     "mongo_url": ("mongodb", "mongodb+srv"),
@@ -38,8 +40,6 @@ class Settings:
     spark_master: str = "local[*]"
 
     mongo_url: str | None = field(default=None, repr=False)
-    mongo_database: str = "ibge"
-    mongo_collection: str = "pnadc"
     rds_url: str | None = field(default=None, repr=False)
     warehouse_url: str | None = field(default=None, repr=False)
     schema: Annotated[str, Meta(pattern=r"^[a-z_][a-z0-9_]{0,62}\Z")] = "analytics"
@@ -54,32 +54,28 @@ class Settings:
 
     timeout_seconds: Annotated[float, Meta(gt=0)] = 20
     retry_seconds: Annotated[float, Meta(ge=0)] = 0.5
-    ibge_url: str = "https://servicodados.ibge.gov.br"
-    tlc_url: str = "https://d37ci6vzurychx.cloudfront.net"
-    noaa_url: str = "https://www.ncei.noaa.gov"
-    pnadc_microdata_url: str = (
-        "https://ftp.ibge.gov.br/Trabalho_e_Rendimento"
-        "/Pesquisa_Nacional_por_Amostra_de_Domicilios_continua/Trimestral/Microdados"
-    )
-    weather_station: Annotated[str, Meta(pattern=r"^\w+\Z")] = "USW00094728"
-    weather_units: Literal["standard", "metric", "tenths", None] = None
 
     alert_urls: str | None = field(default=None, repr=False)
     max_age_days: Annotated[float, Meta(gt=0)] | None = None
     sensor_seconds: Annotated[int, Meta(ge=1)] = 30
     timezone: str = "UTC"
     daily_cron: str = "0 5 * * *"
-    taxi_cron: str = "0 3 1 * *"
-    climate_cron: str = "0 3 2 * *"
-    immigration_cron: str = "0 3 2 * *"
+
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """Every LAKE_ variable, for the settings that domains declare."""
+
+    def __getitem__(self, setting: Setting) -> str:
+        return setting.parse(self.variables.get(setting.variable))
 
     @classmethod
     def load(cls) -> "Settings":
         # Into the environment, because the AWS libraries read their variables from there.
         load_dotenv(".env", interpolate=False, encoding="utf-8-sig")
-        environment = {name.upper(): text for name, text in os.environ.items()}
+        environment = {
+            name.upper(): text for name, text in os.environ.items() if name.upper()[:5] == "LAKE_"
+        }
         given, problems = {}, []
-        for setting in fields(cls):
+        for setting in (setting for setting in fields(cls) if setting.compare):
             variable = f"LAKE_{setting.name.upper()}"
             try:
                 if text := environment.get(variable):
@@ -88,7 +84,7 @@ class Settings:
                 problems.append(f"{variable}: {error}")
         if problems:
             raise UsageError("\n".join(problems))
-        settings = cls(**given)
+        settings = cls(**given, variables=environment)
         if not settings.demo:
             return settings
         return cls(

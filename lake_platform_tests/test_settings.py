@@ -1,6 +1,7 @@
 import pytest
 
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
+from lake_platform.domains import load_catalog
 from lake_platform.settings import Settings
 
 
@@ -34,6 +35,7 @@ def test_an_empty_variable_leaves_the_default(load):
         ("LAKE_OFFLINE", "maybe", "1 or 0"),
         ("LAKE_ENGINE", "trino", "duckdb or spark"),
         ("LAKE_WEATHER_UNITS", "kelvin", "standard or metric or tenths"),
+        ("LAKE_WEATHER_STATION", "a/b", "must match"),
         ("LAKE_MEMORY_PER_CORE_MB", "5", ">= 100"),
         ("LAKE_TIMEOUT_SECONDS", "nan", "> 0"),
         ("LAKE_SCHEMA", "analytics\n", "matching"),
@@ -44,7 +46,7 @@ def test_an_empty_variable_leaves_the_default(load):
 )
 def test_a_wrong_value_is_refused_by_name(load, variable, text, hint):
     with pytest.raises(UsageError, match=f"^{variable}: .*{hint}"):
-        load(**{variable: text})
+        load_catalog(load(**{variable: text}))
 
 
 def test_no_secret_shows_when_settings_are_printed(load):

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lake_platform.cli.context import open_deployment, say
-from lake_platform.cli.output import table_text
-from lake_platform.declarations.partitions import WHOLE
-from lake_platform.errors import LakeError, UsageError
-from lake_platform.lake.load import rejects_of
+from lake_platform.cli.context import open_deployment, say, showing_progress
+from lake_platform.declarations.errors import UsageError
 
 if TYPE_CHECKING:
-    from lake_platform.deployment import Deployment
-    from lake_platform.planner.refresh import Outcome
+    from lake_platform.build.deployment import Deployment
+    from lake_platform.build.request import Request
+    from lake_platform.build.run import Outcome
 
 _DEMO_ROWS = 20_000
 
@@ -39,39 +37,35 @@ def run(
     engine: str | None,
 ) -> None:
     """Bring the selection, or all that has input, up to date."""
-    from lake_platform.planner.head_start import HeadStart
-    from lake_platform.planner.refresh import refresh
-    from lake_platform.planner.request import Request
+    from lake_platform.build.request import Request
+    from lake_platform.cli.summary import report
 
     if engine:
         os.environ["LAKE_ENGINE"] = engine
     selection = [name for name in names if name != "dashboard"]
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
-    with HeadStart(deployment, open_deployment) as head_start:
-        outcome = refresh(deployment, request, head_start)
-    report(deployment, outcome, dashboard=not names or "dashboard" in names)
+    report(deployment, _run(deployment, request), dashboard=not names or "dashboard" in names)
 
 
 @click.command()
 def demo() -> None:
     """Build every pipeline on generated data, in a lake of its own."""
+    from lake_platform.build.request import Request
+    from lake_platform.cli.summary import report
     from lake_platform.dashboard.scripts import bundling_script
-    from lake_platform.domains.sampling import write_sample
-    from lake_platform.planner.head_start import HeadStart
-    from lake_platform.planner.refresh import refresh
-    from lake_platform.planner.request import Request
+    from lake_platform.scaffold.samples import write_sample
 
     os.environ["LAKE_DEMO"] = "1"
     deployment = open_deployment()
     inbox = Path(deployment.settings.inbox_location)
     say(f"Generating sample data in {inbox}")
-    with HeadStart(deployment, open_deployment) as head_start, bundling_script(deployment.settings):
+    with bundling_script(deployment.settings):
         for domain in deployment.catalog.domains.values():
             if domain.sample:
                 write_sample(domain, inbox, _DEMO_ROWS, seed=1)
-        outcome = refresh(deployment, Request(allow_shrink=True), head_start)
-    report(deployment, outcome, dashboard=True)
+        outcome = _run(deployment, Request(allow_shrink=True))
+    report(deployment, outcome, dashboard=True, brief=True)
     say(
         "\nAll of this is generated data. Next:\n"
         "  lake --demo dashboard    charts, health and the catalog\n"
@@ -92,7 +86,7 @@ def demo() -> None:
 )
 def sample(domain: str, rows: int, into: Path, seed: int) -> None:
     """Write generated files in each source's real format, dirt included."""
-    from lake_platform.domains.sampling import write_sample
+    from lake_platform.scaffold.samples import write_sample
 
     domains = {name: d for name, d in open_deployment().catalog.domains.items() if d.sample}
     if domain not in domains:
@@ -104,59 +98,14 @@ def sample(domain: str, rows: int, into: Path, seed: int) -> None:
     say("These files are generated, not real data.")
 
 
-def _update_dashboard(deployment: Deployment, outcome: Outcome, *, create: bool) -> None:
-    """After failures too, which a site that someone is reading must show."""
-    from lake_platform.dashboard.builds import ASSET, site_folder
-    from lake_platform.dashboard.staleness import is_stale
+def _run(deployment: Deployment, request: Request) -> Outcome:
+    from lake_platform.build.run import run
+    from lake_platform.orchestration.home import configure
 
-    wanted = create or site_folder(deployment.settings).exists()
-    if wanted and deployment.lake.id and is_stale(deployment):
-        from lake_platform.dashboard.asset import materialize_dashboard
-
-        try:
-            materialize_dashboard(deployment)
-        except LakeError:
-            if not (failure := deployment.journal.outcomes.get((ASSET, WHOLE))):
-                raise
-            outcome.failures.append(failure)
-
-
-def report(deployment: Deployment, outcome: Outcome, *, dashboard: bool = False) -> None:
-    """What was published, then warnings, then failures, which set the exit status."""
-    _update_dashboard(deployment, outcome, create=dashboard)
-    rows, warnings = [], []
-    for table in deployment.catalog.tables.values():
-        keys = [step.partition for step in outcome.done if step.asset == table.name]
-        published = deployment.lake.table(table).published() if keys else {}
-        loads = [published[key] for key in sorted(keys) if key in published]
-        if not loads:
-            continue
-        rejects = rejects_of(loads)
-        name = f"{table.name} ({len(loads)} partitions)" if loads[1:] else f"{table.name} {keys[0]}"
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
-        rows.append((name, sum(load.rows_kept for load in loads), rejects.total(), reasons))
-        failed = [(v, load) for load in loads for v in load.verdicts if not v.passed]
-        # Rejects are in the table already. Of other warnings, the newest partition's is shown.
-        latest = {
-            v.name: f"{table.name} {load.partition}".strip() + f": {v.message}"
-            for v, load in failed
-        }
-        warnings += [text for name, text in latest.items() if name != "no_rejects"]
-    if rows:
-        click.echo(table_text(["table", "kept", "rejected", "reasons"], rows))
-    if served := sorted({s.asset for s in outcome.done if s.asset in deployment.catalog.served}):
-        say(f"Served {len(served)} table{'s' * (len(served) > 1)}. `lake status` lists them all.")
-    elif not rows and not outcome.failures:
-        say("Nothing new to publish.")
-    for warning in dict.fromkeys(warnings):
-        say(f"Warning: {warning}")
-    for note in outcome.notes:
-        say(note)
-    debug = click.get_current_context().meta["debug"]
-    for failure in outcome.failures:
-        say(f"Failed: {failure}" + (f"\n{failure.traceback}" if debug else ""))
-    if outcome.failures:
-        raise SystemExit(1)
+    # So that Dagster's own commands can be pointed at this home.
+    configure(deployment.settings)
+    with showing_progress():
+        return run(deployment, request)
 
 
 COMMANDS = [run, demo, sample]

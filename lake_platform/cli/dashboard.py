@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from lake_platform.cli.context import open_deployment, say
-from lake_platform.errors import LakeError
+from lake_platform.declarations.errors import LakeError
 
 
 @click.command()
@@ -19,9 +19,9 @@ def dashboard(port: int, host: str, build_only: bool) -> None:
     """Bring the dashboard up to date, and serve it."""
     import socket
 
+    from lake_platform.build.journal import describe
     from lake_platform.dashboard.builds import site_folder
     from lake_platform.dashboard.server import serve
-    from lake_platform.journal import describe
     from lake_platform.settings import Settings
 
     settings = Settings.load()
@@ -50,9 +50,10 @@ def _bring_up_to_date() -> None:
 
     deployment = open_deployment()
     if is_stale(deployment):
-        from lake_platform.dashboard.asset import materialize_dashboard
+        from lake_platform.dashboard.site import publish_site
 
-        materialize_dashboard(deployment)
+        if failure := publish_site(deployment):
+            raise LakeError(f"The dashboard could not be built. {failure.message}")
 
 
 COMMANDS = [dashboard]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import click
 
-from lake_platform.cli.context import open_deployment, say
-from lake_platform.errors import UsageError
+from lake_platform.cli.context import open_deployment, say, showing_progress
+from lake_platform.declarations.errors import UsageError
 
 
 @click.command()
@@ -30,8 +30,8 @@ def ddl(dialect: str | None, reader: str | None, on: str | None) -> None:
 @click.command()
 def doctor() -> None:
     """Try each configured connection, and say how to mend those that fail."""
+    from lake_platform.build.journal import describe
     from lake_platform.cli.probes import probes
-    from lake_platform.journal import describe
 
     deployment, healthy = open_deployment(), True
     for name, probe in probes(deployment).items():
@@ -66,7 +66,8 @@ def up(yes: bool) -> None:
         say("Warning: Redshift loads from S3, so runs will fail until LAKE_URL is s3://...")
     if not settings.redshift_iam_role:
         say("Warning: a cluster created without LAKE_REDSHIFT_IAM_ROLE cannot read the lake.")
-    state = deployment.cluster.up(_asker(yes))
+    with showing_progress():
+        state = deployment.cluster.up(_asker(yes))
     click.echo(f"{deployment.cluster.name} is available at {state.url}")
     if settings.warehouse_url:
         say("Runs use LAKE_WAREHOUSE_URL for as long as that is set.")

@@ -1,6 +1,5 @@
 """The command group, and how failures end a command."""
 
-import logging
 import os
 import traceback
 from typing import Any
@@ -17,7 +16,7 @@ from lake_platform.cli import (
     upkeep,
 )
 from lake_platform.cli.context import say
-from lake_platform.errors import LakeError, UsageError
+from lake_platform.declarations.errors import LakeError, UsageError
 
 
 class _Lake(click.Group):
@@ -34,11 +33,6 @@ class _Lake(click.Group):
         except Exception as error:
             say(_explain(error, debug=ctx.meta["debug"]))
             ctx.exit(2 if isinstance(error, UsageError) else 1)
-
-
-class _Progress(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(f"  {record.getMessage().rstrip()}")
 
 
 @click.group(
@@ -65,13 +59,10 @@ def main(demo: bool) -> None:
     """
     if demo:
         os.environ["LAKE_DEMO"] = "1"
-    logger = logging.getLogger("lake_platform")
-    logger.setLevel(logging.INFO)
-    logger.handlers, logger.propagate = [_Progress()], False
 
 
 def _explain(error: Exception, *, debug: bool) -> str:
-    from lake_platform.journal import describe
+    from lake_platform.build.journal import describe
     from lake_platform.settings import Settings
 
     message = "".join(traceback.format_exception(error)) if debug else f"Error: {describe(error)}"

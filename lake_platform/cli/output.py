@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lake_platform.cli.context import say
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -51,7 +51,7 @@ def choose_format(format_: str | None, output: Path | None) -> str:
 
 def emit(result: DuckDBPyRelation, format_: str, output: Path | None) -> None:
     """A query that fails half way leaves an existing file as it was."""
-    from lake_platform.exports import WRITERS
+    from lake_platform.lake.exports import WRITERS
 
     if output and not output.parent.is_dir():
         raise UsageError(f"The folder {output.parent} does not exist.")

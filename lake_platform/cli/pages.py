@@ -7,6 +7,7 @@ import sys
 import click
 
 from lake_platform.cli.context import open_deployment, say
+from lake_platform.declarations.errors import TransientError
 
 
 @click.command()
@@ -16,14 +17,21 @@ from lake_platform.cli.context import open_deployment, say
 )
 def ui(port: int, host: str) -> None:
     """Start Dagster's web server and daemon on this home."""
-    from lake_platform.planner.instance import dagster_home, open_instance
-    from lake_platform.tables.recipe import recipes_of
+    from lake_platform.orchestration.home import dagster_home
+    from lake_platform.orchestration.instance import open_instance
+    from lake_platform.orchestration.mirror import mirror
 
     deployment = open_deployment()
     settings = deployment.settings
     # A mistake in a declaration is easier to read here than in Dagster's log.
-    recipes_of(deployment.catalog, settings)
-    open_instance(settings).dispose()
+    mistakes = [recipe.error for recipe in deployment.graph.recipes.values()]
+    for mistake in filter(None, [*deployment.catalog.broken.values(), *mistakes]):
+        say(f"Warning: {mistake}")
+    with open_instance(settings) as instance:
+        try:
+            mirror(deployment, instance)
+        except TransientError as error:
+            say(f"Warning: {settings.redact(str(error))}")
     # Dagster lets a .env file in its working folder overrule the environment, so it starts in
     # another. Paths among the settings must then be absolute.
     os.environ["DAGSTER_HOME"] = str(dagster_home(settings))

@@ -2,33 +2,33 @@
 
 import uuid
 from collections.abc import Callable
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from lake_platform.deployment import ROLES, Deployment
-from lake_platform.errors import LakeError
-from lake_platform.lake.store import Store, open_store
-from lake_platform.server_url import ServerUrl
+from lake_platform.build.deployment import ROLES, Deployment
+from lake_platform.declarations.errors import LakeError
+from lake_platform.declarations.server_url import ServerUrl
+from lake_platform.declarations.setting import Setting
+from lake_platform.lake.store import Folder, Store
 from lake_platform.settings import Settings
+from lake_platform.sources.remotes import MongoCollections
 
 
 def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
     settings = deployment.settings
     found: dict[str, Callable[[], str]] = {
-        "home": lambda: _writable(open_store(str(settings.home)), "LAKE_HOME"),
+        "home": lambda: _writable(Folder(str(settings.home)), "LAKE_HOME"),
         "lake": lambda: _writable(deployment.lake.store, "LAKE_URL"),
         "inbox": partial(_inbox, deployment),
     }
     if settings.mongo_url:
-        mongo = deployment.connections.mongo
-        found["mongodb"] = lambda: f"{mongo.url} has {', '.join(mongo.collections())}"
+        found["mongodb"] = partial(_mongo, deployment)
     found |= {role: partial(_database, deployment, role) for role in ROLES}
     found["dagster"] = partial(_dagster, settings)
-    # Only a publisher's address has a default, and only one that the user changed is tried.
-    for name, default in ((setting.name, setting.default) for setting in fields(settings)):
-        if name.endswith("_url") and default and getattr(settings, name) != default:
-            found[name.removesuffix("_url")] = partial(_publisher, settings, name)
+    # Only a publisher's address that the user changed is tried.
+    for setting in (s for domain in deployment.catalog.domains.values() for s in domain.settings):
+        if setting.default.startswith("http") and settings[setting] != setting.default:
+            found[setting.name.removesuffix("_url")] = partial(_publisher, settings, setting)
     return found
 
 
@@ -57,6 +57,20 @@ def _inbox(deployment: Deployment) -> str:
     return f"{inbox.store.root} has {files:,} input files"
 
 
+def _mongo(deployment: Deployment) -> str:
+    mongo, remotes = (
+        deployment.connections.mongo,
+        (s.remote for s in deployment.catalog.sources.values()),
+    )
+    names = [
+        name
+        for remote in remotes
+        if isinstance(remote, MongoCollections)
+        for name in mongo.collections(remote.database, remote.collections)
+    ]
+    return f"{mongo.url} has {', '.join(names)}" if names else f"{mongo.url} runs {mongo.version()}"
+
+
 def _database(deployment: Deployment, role: str) -> str:
     if deployment.kind_of(role) == "duckdb":
         return f"embedded, as LAKE_{role.upper()}_URL is not set"
@@ -71,24 +85,24 @@ def _database(deployment: Deployment, role: str) -> str:
 def _dagster(settings: Settings) -> str:
     if not settings.dagster_db_url:
         return "SQLite in the home, as LAKE_DAGSTER_DB_URL is not set"
-    from lake_platform.planner.instance import open_instance
+    from lake_platform.orchestration.instance import open_instance
 
     open_instance(settings).dispose()
     return f"{ServerUrl.parse(settings.dagster_db_url)} holds the history"
 
 
-def _publisher(settings: Settings, name: str) -> str:
+def _publisher(settings: Settings, setting: Setting) -> str:
     if settings.offline:
         return "not tried, as LAKE_OFFLINE is on"
     import requests
 
-    url = getattr(settings, name)
+    url = settings[setting]
     try:
         # Any answer will do: a base address need not be a page.
         requests.head(url, timeout=settings.timeout_seconds)
     except requests.RequestException as error:
         raise LakeError(
             f"{url} cannot be reached ({type(error).__name__}). Check the network and "
-            f"LAKE_{name.upper()}, or put its files in the inbox."
+            f"{setting.variable}, or put its files in the inbox."
         ) from error
     return f"{url} answers"

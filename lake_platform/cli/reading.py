@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -11,12 +11,14 @@ import click
 
 from lake_platform.cli.context import open_deployment, say
 from lake_platform.cli.output import FORMATS, choose_format, emit, table_text
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lake_platform.declarations.catalog import Catalog
+    from lake_platform.lake.catalog import Catalog
+    from lake_platform.reading.health import Health
+    from lake_platform.reading.status import Status
 
 
 def _result_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,7 +66,7 @@ def ask(
     """List the business questions, or answer one."""
     import pyarrow as pa
 
-    from lake_platform.tables.answers import answer
+    from lake_platform.reading.answers import answer
 
     chosen, deployment = choose_format(format_, output), open_deployment()
     if not name:
@@ -88,16 +90,18 @@ def ask(
 @click.command()
 @click.option("--format", "format_", type=click.Choice(["table", "json"]), default="table")
 def status(format_: str) -> None:
-    """Show each table's rows, rejects, age and last failure.
+    """Show each table's rows, rejects, age and open failures.
 
-    The exit status is 1 while anything has failed or is stale.
+    The exit status is 1 while anything has failed, is stale, or has files that wait.
     """
     import json
     from dataclasses import asdict
 
-    from lake_platform.tables.health import age_text, health_of
+    from lake_platform.reading.health import age_text, health_of
+    from lake_platform.reading.status import Status
 
-    report = health_of(open_deployment())
+    found = Status(open_deployment())
+    report, broken = health_of(found), found.deployment.catalog.broken
     if format_ == "json":
         click.echo(json.dumps([asdict(table) for table in report], indent=1, default=str))
     elif not report:
@@ -105,12 +109,29 @@ def status(format_: str) -> None:
     else:
         rows = [(t.table, t.rows, t.rejects, age_text(t.age_seconds), t.state) for t in report]
         click.echo(table_text(["table", "rows", "rejects", "age", "state"], rows))
-        for failure in dict.fromkeys(t.last_failure for t in report if t.last_failure):
-            click.echo(f"\nLast failure: {failure}")
+        for line in _explanations(found, report):
+            click.echo(f"\n{line}")
         if any(table.generated for table in report):
             say("\nThis lake holds generated sample data.")
-    if any(table.state != "ok" for table in report):
+    for name, error in broken.items():
+        say(f"\nFailed: the domain {name} cannot be loaded. {error}")
+    if broken or any(table.state != "ok" for table in report):
         raise SystemExit(1)
+
+
+def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
+    catalog, plan = found.deployment.catalog, found.plan
+    for failure in (f for f in found.failures if f.asset not in catalog.broken):
+        since = f" since {failure.since[:16].replace('T', ' ')} UTC" if failure.since else ""
+        yield f"Failed{since}: {failure}"
+    yield from (f"Waiting: {table.waits_for}" for table in report if table.waits_for)
+    due = [t.table for t in report if any(d.state in ("stale", "missing") for d in t.details)]
+    if due:
+        yield f"Due to be built by `lake run`: {', '.join(due)}."
+    in_use = {table.domain for table in report}
+    idle = [s.name for a, s in catalog.sources.items() if a in plan.waiting and s.domain in in_use]
+    if idle:
+        yield f"No input yet, in {found.deployment.inbox.store.root}: {', '.join(idle)}."
 
 
 def _listing(catalog: Catalog) -> list[dict[str, str]]:
@@ -128,7 +149,7 @@ def _listing(catalog: Catalog) -> list[dict[str, str]]:
 
 
 def _emit_arrow(rows: pa.Table, format_: str, output: Path | None) -> None:
-    from lake_platform import duck
+    from lake_platform.lake import duck
 
     with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
         emit(connection.from_arrow(rows), format_, output)

@@ -13,7 +13,7 @@ from lake_platform.cli.output import table_text
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def new(name: str, file: Path) -> None:
     """Write the domain ./domains/NAME for files like FILE, with proposed columns and types."""
-    from lake_platform.domains.scaffold import scaffold
+    from lake_platform.scaffold.domain import scaffold
     from lake_platform.settings import Settings
 
     made = scaffold(Settings.load(), name, file)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lake_platform.cli.building import report
-from lake_platform.cli.context import open_deployment, say
+from lake_platform.cli.context import open_deployment, say, showing_progress
 from lake_platform.cli.output import table_text
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
 
 if TYPE_CHECKING:
+    from lake_platform.build.deployment import Deployment
     from lake_platform.declarations.table import Table
-    from lake_platform.deployment import Deployment
 
 _partition = click.option("--partition", help="Such as 2020-04|green or 2018-Q2.")
 
@@ -25,7 +24,7 @@ _partition = click.option("--partition", help="Such as 2020-04|green or 2018-Q2.
 @click.option("--format", "format_", type=click.Choice(["table", "json"]), default="table")
 def history(name: str, partition: str | None, format_: str) -> None:
     """List a table's loads, newest first."""
-    from lake_platform.planner.upkeep import matches_partition
+    from lake_platform.build.going_back import matches_partition
 
     deployment = open_deployment()
     stored = deployment.lake.table(_table(deployment, name))
@@ -65,10 +64,12 @@ def history(name: str, partition: str | None, format_: str) -> None:
 )
 def rollback(name: str, partition: str | None, to: str | None) -> None:
     """Publish an earlier load again, and bring all downstream along."""
-    from lake_platform.planner import upkeep
+    from lake_platform.build import going_back
+    from lake_platform.cli.summary import report
 
     deployment = open_deployment()
-    load, outcome = upkeep.rollback(deployment, _table(deployment, name), partition, to)
+    with showing_progress():
+        load, outcome = going_back.rollback(deployment, _table(deployment, name), partition, to)
     say(
         f"{name} is back at load {load.id}, with {load.rows_kept:,} rows. It stays there until "
         "its input changes, or `lake run --force`."
@@ -81,10 +82,12 @@ def rollback(name: str, partition: str | None, to: str | None) -> None:
 @click.option("--undo", is_flag=True, help="Use a forgotten file again.")
 def forget(file: str, undo: bool) -> None:
     """Withdraw a bronze file, by name or SHA-256, and rebuild without it."""
-    from lake_platform.planner import upkeep
+    from lake_platform.build import going_back
+    from lake_platform.cli.summary import report
 
     deployment = open_deployment()
-    found, outcome = upkeep.forget(deployment, file, undo=undo)
+    with showing_progress():
+        found, outcome = going_back.forget(deployment, file, undo=undo)
     fate = "is used again" if undo else "is ignored from now on, in the inbox too"
     say(f"{found.name} (SHA-256 {found.sha256[:12]}) {fate}.")
     report(deployment, outcome)
@@ -101,7 +104,7 @@ def forget(file: str, undo: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
 def vacuum(keep_days: float, dry_run: bool) -> None:
     """Remove old loads and what killed runs left. Bronze is never touched."""
-    from lake_platform.planner.vacuum import vacuum
+    from lake_platform.build.vacuum import vacuum
 
     garbage = vacuum(open_deployment(), keep_days, dry_run=dry_run)
     if garbage:

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
+from lake_platform.build.deployment import Deployment
 from lake_platform.dashboard.layout import Data, Page
-from lake_platform.declarations.catalog import Catalog
 from lake_platform.declarations.domain import Domain
+from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.question import Question
-from lake_platform.deployment import Deployment
-from lake_platform.errors import UsageError
-from lake_platform.tables.answers import answer, expanded
+from lake_platform.lake.catalog import Catalog
+from lake_platform.reading.answers import answer, expanded
 
 
 def has_page(domain: Domain) -> bool:

@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lake_platform import duck
+from lake_platform.build.deployment import Deployment
 from lake_platform.dashboard.builds import RECORD, record_of
 from lake_platform.dashboard.datasets import packed, page_of, rows_of, tables_read
 from lake_platform.dashboard.layout import Page
 from lake_platform.dashboard.staleness import load_ids
 from lake_platform.declarations.domain import Domain
-from lake_platform.deployment import Deployment
-from lake_platform.exports import write_csv
+from lake_platform.lake import duck
+from lake_platform.lake.exports import write_csv
 from lake_platform.lake.ids import digest
-from lake_platform.lake.views import Snapshot, create_views
+from lake_platform.lake.views import Published, create_views
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class DomainPage:
 def build_domain(
     deployment: Deployment,
     domain: Domain,
-    snapshot: Snapshot,
+    published: Published,
     version: str,
     before: Path,
     folder: Path,
@@ -46,7 +46,9 @@ def build_domain(
         page = page_of(domain)
         reads = {data.name: tables_read(data, domain, deployment.catalog) for data in page.data}
         tables = {table for names in reads.values() for table in names}
-        used = {table: loads for table, loads in snapshot.items() if loads and table.name in tables}
+        used = {
+            table: loads for table, loads in published.items() if loads and table.name in tables
+        }
         loaded = {table.name for table in used}
         state = digest(version, load_ids(used))
         if earlier.get("state") != state:
@@ -80,7 +82,7 @@ def _narrowed(page: Page, ready: set[str]) -> Page:
 
 
 def _content(
-    deployment: Deployment, domain: Domain, page: Page, snapshot: Snapshot, folder: Path
+    deployment: Deployment, domain: Domain, page: Page, published: Published, folder: Path
 ) -> dict[str, Any]:
     folder.mkdir()
     datasets = {}
@@ -91,7 +93,7 @@ def _content(
             Path(scratch), memory_mb=settings.memory_per_core_mb * duck.CORES
         ) as connection,
     ):
-        create_views(connection, deployment.lake.store, snapshot, settings.schema)
+        create_views(connection, deployment.lake.store, published, settings.schema)
         for data in page.data:
             rows = rows_of(data, domain, deployment, connection)
             datasets[data.name] = packed(page, data, rows)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from lake_platform.declarations.columns import require_plain_name
+from lake_platform.declarations.validation import require_plain_name
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from lake_platform.tables.lineage import column_lineage
-from lake_platform.tables.recipe import Recipe
+from lake_platform.build.recipe import Recipe
+from lake_platform.reading.lineage import column_lineage
 
 Origins = dict[str, dict[str, list[tuple[str, str]]]]
 """By table and column: each source, lookup or table computed in Python, with its column."""

@@ -3,36 +3,42 @@
 import sys
 from pathlib import Path
 
+from lake_platform.build.deployment import Deployment
 from lake_platform.dashboard.builds import ASSET, record_of, site_folder
-from lake_platform.declarations.catalog import Catalog
-from lake_platform.deployment import Deployment
+from lake_platform.lake.catalog import Catalog
 from lake_platform.lake.ids import digest
-from lake_platform.lake.views import Snapshot
+from lake_platform.lake.views import Published
+from lake_platform.reading.health import health_of
+from lake_platform.reading.status import Status
 
 _CODE_SUFFIXES = {".py", ".sql", ".html", ".js", ".css"}
 
 
 def is_stale(deployment: Deployment) -> bool:
     built_from = record_of(site_folder(deployment.settings)).get("state")
-    return not built_from or built_from != state_of(deployment, snapshot_of(deployment))
+    return not built_from or built_from != state_of(Status(deployment))
 
 
-def state_of(deployment: Deployment, snapshot: Snapshot) -> str:
+def state_of(status: Status) -> str:
     """Ages are left out: the browser works them out from the times of the loads."""
-    failures = [
-        (failure.asset, failure.partition, failure.since, failure.message)
-        for failure in deployment.journal.open_failures()
-        if failure.asset != ASSET
+    failures = [(*f.step, f.since, f.message) for f in status.failures if f.asset != ASSET]
+    tables = [
+        (table.table, table.warnings, table.waits_for, [detail.state for detail in table.details])
+        for table in health_of(status)
     ]
-    return digest(load_ids(snapshot), sorted(failures), code_version(deployment.catalog))
+    version = code_version(status.deployment.catalog)
+    return digest(load_ids(published_in(status)), sorted(failures), tables, version)
 
 
-def snapshot_of(deployment: Deployment) -> Snapshot:
-    return {t: deployment.lake.table(t).published() for t in deployment.catalog.tables.values()}
+def published_in(status: Status) -> Published:
+    return {
+        table: {} if name in status.unreadable else status.plan.snapshot.loads(table)
+        for name, table in status.deployment.catalog.tables.items()
+    }
 
 
-def load_ids(snapshot: Snapshot) -> dict[str, list[str]]:
-    return {table.name: [load.id for load in loads.values()] for table, loads in snapshot.items()}
+def load_ids(published: Published) -> dict[str, list[str]]:
+    return {table.name: [load.id for load in loads.values()] for table, loads in published.items()}
 
 
 def code_version(catalog: Catalog) -> str:

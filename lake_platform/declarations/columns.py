@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal
 
-from lake_platform.errors import UsageError
+from lake_platform.declarations.validation import require_lists, require_plain_name, require_type
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -101,17 +101,14 @@ class Column:
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
+        kinds = "TEXT, INT, BIGINT, FLOAT, decimal(18, 2), BOOLEAN, DATE or TIMESTAMP"
+        require_type(f"The type of {self.name}", self.type, DataType, kinds)
+        require_lists(self, aliases=str)
 
     @property
     def explanation(self) -> str:
         values = f" One of: {', '.join(self.type.values)}." if self.type.values else ""
         return self.description + (f" Unit: {self.unit}." if self.unit else "") + values
-
-
-def require_plain_name(name: str) -> None:
-    """Names become folders, asset keys and SQL identifiers in four dialects."""
-    if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", name):
-        raise UsageError(f"{name!r} is not a valid name: use up to 63 of a-z, 0-9 and _.")
 
 
 def arrow_schema(columns: Sequence[Column]) -> pa.Schema:

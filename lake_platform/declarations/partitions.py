@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
 
 WHOLE = ""
 

@@ -8,7 +8,7 @@ from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
 
 if TYPE_CHECKING:
     import pyarrow as pa

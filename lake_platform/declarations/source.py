@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from lake_platform.declarations.columns import Column, require_plain_name
+from lake_platform.declarations.columns import Column
 from lake_platform.declarations.partitions import Partitioning
+from lake_platform.declarations.remote import Offer, Remote
+from lake_platform.declarations.validation import require_lists, require_plain_name
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from lake_platform.readers.files import InputFile
     from lake_platform.readers.reading import Reading
-    from lake_platform.resources.remotes import Offer, Remote
 
 
 @dataclass(eq=False, kw_only=True)
@@ -52,6 +53,7 @@ class Source:
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
+        require_lists(self, columns=Column, missing_text=str)
         self.folder = self.folder or self.name
 
     @property

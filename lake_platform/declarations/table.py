@@ -1,4 +1,4 @@
-"""A table: its shape, its audits and where it is served."""
+"""A table: its shape, its checks and where it is served."""
 
 from __future__ import annotations
 
@@ -9,16 +9,22 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from lake_platform.declarations.columns import Column, require_plain_name
+from lake_platform.declarations.columns import Column
+from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.partitions import Partitioning
-from lake_platform.errors import UsageError
+from lake_platform.declarations.validation import (
+    require_lists,
+    require_plain_name,
+    require_type,
+    suggestion,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from lake_platform.settings import Settings
 
-    Fetch = Callable[[str], pa.RecordBatchReader]
+Fetch = Callable[[str], "pa.RecordBatchReader"]
 
 
 class Layer(StrEnum):
@@ -39,6 +45,7 @@ class Serving:
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
+        require_lists(self, sort_by=str)
 
     @property
     def asset(self) -> str:
@@ -61,10 +68,15 @@ class Reference:
     table: Table
     blocking: bool = False
 
+    def __post_init__(self) -> None:
+        require_type("The table of a Reference", self.table, Table, "the Table itself")
+        if len(self.table.key) != 1:
+            raise UsageError(f"{self.table.name} needs a key of one column to be referred to.")
+
 
 @dataclass(frozen=True)
 class Check:
-    """An audit in `checks/<name>.sql`, whose rows have `passed` and `message`; none is a pass.
+    """A query in `checks/<name>.sql`, whose rows have `passed` and `message`; none is a pass.
 
     It can read the staged table by its name, the table's inputs, and `rejects`.
     """
@@ -102,6 +114,8 @@ class Table:
     checks: Sequence[Check] = ()
     partitioning: Partitioning | None = None
     export_csv: bool = False
+    may_be_empty: bool = False
+    """No rows is a valid result, and so is any fall in their number."""
     parameters: Callable[[Settings], Mapping[str, object]] | None = None
     """Values for `$name` in the SQL, beside the partition columns'."""
     computation: Computation | None = None
@@ -117,14 +131,22 @@ class Table:
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
+        require_type("layer", self.layer, Layer, "Layer.SILVER or Layer.GOLD")
+        if self.serve:
+            require_type("serve", self.serve, Serving, f'Warehouse("{self.name}") or Rds(...)')
+        require_lists(self, columns=Column, key=str, references=Reference, checks=Check)
         names = self.column_names
+        sort_by = self.serve.sort_by if self.serve else ()
+        for name in (*self.key, *sort_by, *(reference.column for reference in self.references)):
+            if name not in names:
+                raise UsageError(f"{self.name} has no column {name}.{suggestion(name, names)}")
         if repeated := {name for name in names if names.count(name) > 1}:
             raise UsageError(f"{self.name} declares a column twice: {', '.join(sorted(repeated))}")
         required = {column.name for column in self.columns if not column.nullable}
         if unfit := set(self.key) - required:
             raise UsageError(
-                f"The key of {self.name} needs columns that are declared and not nullable: "
-                + ", ".join(sorted(unfit))
+                f"The key of {self.name} cannot be NULL. Remove nullable=True from "
+                f"{', '.join(sorted(unfit))}."
             )
 
     @property

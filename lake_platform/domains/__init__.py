@@ -7,16 +7,20 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from pkgutil import iter_modules
 
-from lake_platform.declarations.catalog import Catalog
+import lake_platform
 from lake_platform.declarations.domain import Domain
-from lake_platform.errors import UsageError
+from lake_platform.declarations.errors import UsageError
+from lake_platform.lake.catalog import Catalog
 from lake_platform.settings import Settings
 
 BUILT_IN = [module.name for module in iter_modules(__path__) if module.ispkg]
 
 
 def load_catalog(settings: Settings) -> Catalog:
-    """Each domain is a package that has a `domain`. LAKE_DOMAINS lists those that are on."""
+    """Each domain is a package that has a `domain`. LAKE_DOMAINS lists those that are on.
+
+    One with a mistake is listed as broken, and the others go on.
+    """
     files = [] if settings.demo else sorted(settings.domains_dir.glob("*/__init__.py"))
     own = {file.parent.name: file for file in files}
     known = [*BUILT_IN, *own]
@@ -28,11 +32,24 @@ def load_catalog(settings: Settings) -> Catalog:
     if clashes := set(own) & set(BUILT_IN):
         raise UsageError(f"{own[clashes.pop()].parent} has a built-in domain's name. Rename it.")
     domains: dict[str, Domain] = {}
+    broken: dict[str, UsageError] = {}
     for name in (wanted := list(names)):
-        if name not in domains:
-            domains[name] = _load_own(own[name]) if name in own else _load_built_in(name)
-            wanted.extend(domains[name].needs)
-    return Catalog([domains[name] for name in known if name in domains])
+        if name in domains or name in broken:
+            continue
+        try:
+            domain = _load_own(own[name]) if name in own else _load_built_in(name)
+            if unknown := set(domain.needs) - set(known):
+                raise UsageError(f"{name} needs {', '.join(sorted(unknown))}, which is no domain.")
+            # Refuses a name that an earlier domain has taken.
+            Catalog([*domains.values(), domain])
+        except UsageError as error:
+            broken[name] = error
+            continue
+        domains[name] = domain
+        wanted.extend(domain.needs)
+        for setting in domain.settings:
+            settings[setting]
+    return Catalog([domains[name] for name in known if name in domains], broken)
 
 
 def _load_built_in(name: str) -> Domain:
@@ -51,14 +68,23 @@ def _load_own(file: Path) -> Domain:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
-        ]
-        where = f"{file}, line {lines[-1]}" if lines else file
-        raise UsageError(f"{where}: {type(error).__name__}: {error}") from error
+        raise _placed(error, file) from error
     domain = getattr(module, "domain", None)
     if not isinstance(domain, Domain):
         raise UsageError(f"{file} must set `domain = Domain(...)`.")
     domain.package = spec.name
     domain.find_sql_in(file.parent)
     return domain
+
+
+def _placed(error: Exception, file: Path) -> UsageError:
+    """At the last line of the domain's own files that led to it."""
+    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):
+        frames.append((error.filename or "", error.lineno))
+        cause = f"not valid Python: {error.msg}"
+    elif isinstance(error, NameError) and error.name in lake_platform.__all__:
+        cause += ". Import it from lake_platform."
+    own = [f"{name}, line {line}" for name, line in frames if file.parent in Path(name).parents]
+    return UsageError(f"{own[-1] if own else file}: {cause}")

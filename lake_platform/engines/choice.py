@@ -3,9 +3,9 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from lake_platform.declarations.errors import UsageError
 from lake_platform.engines.duckdb_session import DuckDbSession
 from lake_platform.engines.session import Session
-from lake_platform.errors import UsageError
 from lake_platform.lake.store import Store
 from lake_platform.settings import Settings
 

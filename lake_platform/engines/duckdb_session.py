@@ -1,35 +1,33 @@
 """The default engine: DuckDB in this process, spilling to disk past its memory bound."""
 
-import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
-from lake_platform import duck
 from lake_platform.declarations.columns import DataType
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
 from lake_platform.engines.session import Session
+from lake_platform.lake import duck
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import Load
+from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.lake.store import Store
 from lake_platform.lake.views import select_loads
+from lake_platform.readers.arrays import integers, numbers_of
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import Landing, land
 from lake_platform.readers.reading import BATCH_ROWS, Reading
-from lake_platform.sqltext import identifier, identifiers, literals
-
-# The search for duplicates, as sqlglot prints it. NULL would be a group, so it must be left out.
-_REPEATS = re.compile(
-    r"(SELECT (\w+))( FROM \w+) WHERE NOT \2 IS NULL GROUP BY \2 HAVING COUNT\(\*\) > 1"
-)
 
 
 class DuckDbSession(Session):
+    mistakes = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException)
+
     def __init__(self, store: Store, scratch: Path, cores: int, memory_mb: int) -> None:
         super().__init__(store, scratch)
         self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
@@ -63,9 +61,6 @@ class DuckDbSession(Session):
         self._connection.execute(f"create or replace view {identifier(name)} as {query}")
 
     def materialize(self, name: str, query: str) -> None:
-        if (asked := _REPEATS.fullmatch(query)) and self._is_bigint(values := asked[1] + asked[3]):
-            self._connection.register(f"{name} found", pa.table({asked[2]: self._repeats(values)}))
-            query = f"from {identifier(f'{name} found')}"
         self._connection.execute(f"create or replace table {identifier(name)} as {query}")
 
     def write(self, name: str, query: str, folder: str) -> None:
@@ -106,10 +101,10 @@ class DuckDbSession(Session):
         batches = self._connection.sql(query).to_arrow_reader(2**20)
         kind, gathered = batches.schema[0].type, bytearray()
         for batch in batches:
-            gathered += memoryview(batch[0].drop_null().to_numpy())
+            gathered += memoryview(numbers_of(batch[0].drop_null()))
         values = np.frombuffer(gathered, str(kind))
         values.sort()
-        return pa.array(np.unique(values[1:][values[1:] == values[:-1]]))
+        return integers(np.unique(values[1:][values[1:] == values[:-1]]), values.dtype)
 
     def columns(self, query: str) -> Mapping[str, str]:
         relation = self._connection.sql(query)
@@ -123,9 +118,6 @@ class DuckDbSession(Session):
 
     def close(self) -> None:
         self._connection.close()
-
-    def _is_bigint(self, query: str) -> bool:
-        return [*self.columns(query).values()] == ["BIGINT"]
 
     def _files(self, delivery: Delivery) -> list[InputFile]:
         return [

@@ -5,15 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from lake_platform.declarations.columns import DataType
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import Load
+from lake_platform.lake.sqltext import identifier, identifiers
 from lake_platform.lake.store import Store
-from lake_platform.sqltext import identifier, identifiers
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 class Session(ABC):
     """Its names are its own, so partitions can be built at the same time."""
+
+    mistakes: ClassVar[tuple[type[Exception], ...]]
+    """What the engine raises for SQL that names something which is not there."""
 
     def __init__(self, store: Store, scratch: Path) -> None:
         self.store = store

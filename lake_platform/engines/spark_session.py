@@ -1,6 +1,6 @@
 """Spark, local or on a cluster. The SQL is the same, translated by sqlglot.
 
-Executors read and write the lake themselves. Only counts and audit findings reach the driver.
+Executors read and write the lake themselves. Only counts and check results reach the driver.
 """
 
 import os
@@ -16,16 +16,17 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 import sqlglot
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import SparkSession as Spark
 from sqlglot import exp
 
 from lake_platform.declarations.columns import BIGINT, BOOLEAN, TEXT, Column
+from lake_platform.declarations.errors import LakeError, TransientError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
 from lake_platform.engines.session import Session
 from lake_platform.engines.spark_tasks import Tasks
-from lake_platform.errors import LakeError, TransientError
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import Load
@@ -52,6 +53,8 @@ _SEMANTICS = {
 
 
 class SparkSession(Session):
+    mistakes = (AnalysisException,)
+
     def __init__(self, settings: Settings, store: Store, scratch: Path) -> None:
         super().__init__(store, scratch)
         self._spark = _start(settings).newSession()

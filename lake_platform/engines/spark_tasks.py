@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
-from lake_platform.duck import read_parquet
 from lake_platform.engines.duckdb_session import DuckDbSession
 from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
 from lake_platform.readers.landing import Landing

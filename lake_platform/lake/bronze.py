@@ -34,6 +34,10 @@ class BronzeFile:
     arrival: str
     generated: bool
 
+    @property
+    def is_remote(self) -> bool:
+        return self.origin.startswith(("http://", "https://", "mongodb"))
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -47,6 +51,10 @@ class Delivery:
     @property
     def generated(self) -> bool:
         return any(file.generated for file in self.files)
+
+    @property
+    def is_remote(self) -> bool:
+        return any(file.is_remote for file in self.files)
 
     @property
     def fingerprint(self) -> str:
@@ -86,13 +94,8 @@ class Bronze:
         content = {"partition": delivery.partition, "files": [asdict(f) for f in delivery.files]}
         self._store.write(f"{self._path(delivery)}.json", json.dumps(content, indent=1).encode())
 
-    def mark_failed(self, delivery: Delivery, cause: str, published: str | None) -> None:
-        """Makes the newest delivery that differs from this one current again.
-
-        Files that are `published` loaded once, so the fault is not theirs.
-        """
-        if delivery.fingerprint == published:
-            return
+    def mark_failed(self, delivery: Delivery, cause: str) -> None:
+        """Makes the newest delivery that differs from this one current again."""
         for other in self.history(delivery.partition):
             if other.fingerprint == delivery.fingerprint:
                 self._store.write(f"{self._path(other)}.failed", cause.encode())

@@ -1,8 +1,4 @@
-"""A store on S3, or on any endpoint that speaks its protocol.
-
-Writes go through dagster-aws. Reads use the AWS client beneath it directly, which spares
-`lake query`, and a run with nothing to do, the import of Dagster.
-"""
+"""A store on S3, or on any endpoint that speaks its protocol."""
 
 from __future__ import annotations
 
@@ -14,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lake_platform.lake import aws
 from lake_platform.lake.ids import digest
 from lake_platform.lake.store import Entry, Folder, Store
-from lake_platform.resources import aws
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,7 +24,8 @@ if TYPE_CHECKING:
 class Bucket(Store):
     is_local = False
 
-    def __init__(self, location: str, cache: Path | None = None) -> None:
+    def __init__(self, location: str, cache: Path | None = None, client: Any = None) -> None:
+        self._given = client
         self.root = location.rstrip("/")
         self._bucket, _, prefix = self.root.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
@@ -50,7 +47,7 @@ class Bucket(Store):
 
     def files(self, folder: str) -> list[Entry]:
         with self._calling():
-            pages = self._reader.get_paginator("list_objects_v2").paginate(
+            pages = self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=self._bucket, Prefix=self._prefix + (f"{folder}/" if folder else "")
             )
             entries = [
@@ -68,7 +65,7 @@ class Bucket(Store):
 
     def read(self, path: str) -> bytes | None:
         with self._calling():
-            client = self._reader
+            client = self._client
             with suppress(client.exceptions.NoSuchKey):
                 return bytes(client.get_object(**self._address(path))["Body"].read())
         return None
@@ -86,7 +83,7 @@ class Bucket(Store):
     def write(self, path: str, content: bytes, *, replace: bool = True) -> None:
         condition = {} if replace else {"IfNoneMatch": "*"}
         with self._calling():
-            client = self._writer
+            client = self._client
             try:
                 client.put_object(**self._address(path), Body=content, **condition)
             except client.exceptions.ClientError as error:
@@ -95,17 +92,17 @@ class Bucket(Store):
 
     def put(self, file: Path, path: str) -> Path:
         with self._calling():
-            self._writer.upload_file(os.fspath(file), **self._address(path))
+            self._client.upload_file(os.fspath(file), **self._address(path))
         return file
 
     def download(self, path: str, file: Path) -> None:
         with self._calling():
-            self._reader.download_file(**self._address(path), Filename=os.fspath(file))
+            self._client.download_file(**self._address(path), Filename=os.fspath(file))
 
     def delete(self, path: str) -> None:
         with self._calling():
             for doomed in [entry.path for entry in self.files(path)] or [path]:
-                self._writer.delete_object(**self._address(doomed))
+                self._client.delete_object(**self._address(doomed))
 
     def _read_record(self, path: str) -> bytes | None:
         name = digest(self.uri(path))
@@ -125,7 +122,7 @@ class Bucket(Store):
     def _read_range(self, uri: str, span: str) -> tuple[bytes, int]:
         with self._calling():
             address = self._address(uri.removeprefix(f"{self.root}/"))
-            answer = self._reader.get_object(**address, Range=f"bytes={span}")
+            answer = self._client.get_object(**address, Range=f"bytes={span}")
             content = answer["Body"].read()
         return content, int(answer.get("ContentRange", "").rpartition("/")[2] or len(content))
 
@@ -133,12 +130,8 @@ class Bucket(Store):
         return {"Bucket": self._bucket, "Key": self._prefix + path}
 
     @cached_property
-    def _reader(self) -> Any:
-        return aws.client("s3")
-
-    @cached_property
-    def _writer(self) -> Any:
-        return aws.dagster_s3_client()
+    def _client(self) -> Any:
+        return self._given or aws.client("s3")
 
     def _calling(self) -> AbstractContextManager[None]:
         return aws.calling(f"S3 at {self.root}")

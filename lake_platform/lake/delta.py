@@ -7,15 +7,16 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+import msgspec
 from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.exceptions import DeltaError, TableNotFoundError
 from deltalake.schema import PrimitiveType
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
+from lake_platform.declarations.errors import ConflictError, DamagedError, LakeError, TransientError
 from lake_platform.declarations.table import Table
-from lake_platform.errors import ConflictError, LakeError, TransientError
 from lake_platform.lake.ids import folder_name
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import CheckResult, Load, StagedLoad
 from lake_platform.lake.store import Store
 
 _COMMIT_ATTEMPTS = 20
@@ -54,27 +55,36 @@ class LakeTable:
             loads = self._read_loads(self._live[1])
         return {load.partition: load for load in sorted(loads, key=lambda load: load.partition)}
 
+    def load(self, load_id: str) -> Load:
+        return self._read_loads([load_id])[0]
+
     def _read_loads(self, ids: Collection[str]) -> list[Load]:
         paths = {i: f"{self.record_folder(i)}/load.json" for i in ids if i not in self._loads}
         contents = self.store.read_records(list(paths.values()))
         for (load_id, path), content in zip(paths.items(), contents, strict=True):
-            if content is None:
-                raise LakeError(
-                    f"{self.store.uri(path)} is missing: something else has changed the table. "
-                    f"Delete {self.store.uri(self.table.path)} and run again to rebuild it."
-                )
+            if not content:
+                raise self._damaged(f"{self.store.uri(path)} is missing or empty")
             self._loads[load_id] = Load.from_json(content)
         return [self._loads[load_id] for load_id in ids]
 
     def history(self) -> list[Load]:
-        """Every load that passed its audits and is still kept, newest first."""
+        """Every load that passed its checks and is still kept, newest first."""
         paths = [entry.path for entry in self.store.files(f"{self.table.path}/_loads")]
         return self._read_loads(
             [p.split("/")[-2] for p in reversed(paths) if p.endswith("/load.json")]
         )
 
-    def record(self, load: Load) -> None:
+    def record(self, staged: StagedLoad) -> None:
+        load = staged.load
+        if staged.checks_fingerprint:
+            path = self._checks_path(load, staged.checks_fingerprint)
+            self.store.write(path, msgspec.json.encode(staged.checks))
         self.store.write(f"{self.record_folder(load.id)}/load.json", load.to_json())
+
+    def checks(self, load: Load, fingerprint: str) -> list[CheckResult] | None:
+        """What the checks with this fingerprint found in the load, if they have run on it."""
+        [content] = self.store.read_records([self._checks_path(load, fingerprint)])
+        return msgspec.json.decode(content, type=list[CheckResult]) if content else None
 
     def discard(self, load_id: str) -> None:
         self.store.delete(self.record_folder(load_id))
@@ -193,6 +203,10 @@ class LakeTable:
             return DeltaTable(uri, storage_options=self.store.delta_options())
         except TableNotFoundError:
             return None
+        except DeltaError as error:
+            if self.store.is_local:
+                raise self._damaged(f"The Delta log of {self.table.name} cannot be read") from error
+            raise
 
     def _version(self) -> int | None:
         return self._delta.version() if self._delta else None
@@ -207,6 +221,15 @@ class LakeTable:
                 )
                 for c in self.table.columns
             ]
+        )
+
+    def _checks_path(self, load: Load, fingerprint: str) -> str:
+        return f"{self.record_folder(load.id)}/checks-{fingerprint}.json"
+
+    def _damaged(self, cause: str) -> DamagedError:
+        return DamagedError(
+            f"{cause}: something else has changed the table. "
+            f"Delete {self.store.uri(self.table.path)} and run again to rebuild it."
         )
 
     def _hold_path(self, load: Load) -> str:

@@ -7,8 +7,11 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Self
 
-from lake_platform.errors import LakeError
+from lake_platform.declarations.errors import LakeError
 from lake_platform.lake.ids import time_of
+
+_CHECKS = "verdicts"
+"""Their name in the file."""
 
 
 @dataclass(frozen=True)
@@ -20,20 +23,18 @@ class DataFile:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """How one audit ended."""
-
+class CheckResult:
     name: str
     passed: bool
     blocking: bool
     message: str
 
 
-class AuditError(LakeError):
-    def __init__(self, verdicts: Sequence[Verdict]) -> None:
-        self.verdicts = verdicts
-        failed = (v for v in verdicts if v.blocking and not v.passed)
-        super().__init__("\n".join(f"The audit {v.name} failed: {v.message}." for v in failed))
+class CheckError(LakeError):
+    def __init__(self, checks: Sequence[CheckResult]) -> None:
+        self.checks = checks
+        failed = (check for check in checks if check.blocking and not check.passed)
+        super().__init__("\n".join(f"The check {c.name} failed: {c.message}." for c in failed))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Load:
     reject_files: Sequence[str]
     rows_read: int
     rejects: Mapping[str, int]
-    verdicts: Sequence[Verdict]
+    checks: Sequence[CheckResult]
     generated: bool
     """Some of its input is sample data."""
 
@@ -65,13 +66,15 @@ class Load:
         return time_of(self.id)
 
     def to_json(self) -> bytes:
-        return json.dumps(asdict(self), indent=1).encode()
+        fields = asdict(self)
+        fields[_CHECKS] = fields.pop("checks")
+        return json.dumps(fields, indent=1).encode()
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
         fields = json.loads(content)
         fields["files"] = [DataFile(**file) for file in fields["files"]]
-        fields["verdicts"] = [Verdict(**verdict) for verdict in fields["verdicts"]]
+        fields["checks"] = [CheckResult(**check) for check in fields.pop(_CHECKS)]
         return cls(**fields)
 
 
@@ -86,4 +89,6 @@ class StagedLoad:
 
     load: Load
     replaces: Load | None
-    preview: Sequence[Sequence[object]]
+    """The load itself, where a published one was only audited again."""
+    checks: Sequence[CheckResult]
+    checks_fingerprint: str

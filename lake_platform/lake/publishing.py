@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 from duckdb import DuckDBPyRelation
 
-from lake_platform import duck
-from lake_platform.exports import write_csv
+from lake_platform.lake import duck
 from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.exports import write_csv
 from lake_platform.lake.load import Load
+from lake_platform.lake.sqltext import identifiers
 from lake_platform.lake.views import select_loads
-from lake_platform.sqltext import identifiers
 
 _SORTED_ROWS = 50_000
 
@@ -26,6 +26,8 @@ def reading(stored: LakeTable, loads: Iterable[Load]) -> Iterator[DuckDBPyRelati
 
 def publish(stored: LakeTable, load: Load, replaces: Load | None) -> None:
     table = stored.table
+    if load == replaces:
+        return
     # The CSV goes first: after a kill in between, the table is still stale and both are redone.
     if table.export_csv:
         with reading(stored, [load]) as rows, TemporaryDirectory() as scratch:

@@ -2,13 +2,18 @@
 
 import json
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
+from lake_platform.declarations.errors import DamagedError, LakeError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
-from lake_platform.errors import LakeError
 from lake_platform.lake.bronze import Bronze
 from lake_platform.lake.delta import LakeTable
-from lake_platform.lake.store import Store
+from lake_platform.lake.load import Load
+from lake_platform.lake.store import Folder, Store
 
 FORMAT_VERSION = 1
 _MARKER = "lake.json"
@@ -31,6 +36,15 @@ class Lake:
     def table(self, table: Table) -> LakeTable:
         return self._tables.setdefault(table.name, LakeTable(self.store, table))
 
+    def published(self, tables: Iterable[Table]) -> dict[Table, dict[str, Load]]:
+        """A damaged table is left out, so that it stops no other."""
+        found: dict[Table, dict[str, Load]] = {}
+        for table in tables:
+            found[table] = {}
+            with suppress(DamagedError):
+                found[table] = self.table(table).published()
+        return found
+
     def bronze(self, source: Source) -> Bronze:
         return self._bronze.setdefault(source.name, Bronze(self.store, source))
 
@@ -45,3 +59,11 @@ class Lake:
                 f"and this release reads up to {FORMAT_VERSION}. Upgrade lake_platform."
             )
         return str(marker["id"])
+
+
+def open_store(location: str, cache: Path | None = None, s3_client: Any = None) -> Store:
+    if location.startswith("s3://"):
+        from lake_platform.lake.bucket import Bucket
+
+        return Bucket(location, cache, s3_client)
+    return Folder(location)

@@ -143,11 +143,3 @@ class Folder(Store):
         target = self._folder / path
         target.parent.mkdir(parents=True, exist_ok=True)
         return target, target.with_name(f".{uuid.uuid4().hex}.draft")
-
-
-def open_store(location: str, cache: Path | None = None) -> Store:
-    if location.startswith("s3://"):
-        from lake_platform.lake.bucket import Bucket
-
-        return Bucket(location, cache)
-    return Folder(location)

@@ -7,10 +7,10 @@ from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import BIGINT, TEXT, TIMESTAMP, Column
 from lake_platform.declarations.table import Table
-from lake_platform.duck import read_parquet
+from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.load import Load
+from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.lake.store import Store
-from lake_platform.sqltext import identifier, literal
 
 REJECT_COLUMNS = [
     Column("reason", TEXT),
@@ -28,7 +28,7 @@ _LEDGER_COLUMNS = [
     Column("load_id", TEXT),
 ]
 
-Snapshot = Mapping[Table, Mapping[str, Load]]
+Published = Mapping[Table, Mapping[str, Load]]
 
 
 def select_rows(columns: Sequence[Column], rows: Iterable[Sequence[object]] = ()) -> str:
@@ -61,12 +61,12 @@ def select_loads(store: Store, table: Table, loads: Iterable[Load]) -> str:
 
 
 def create_views(
-    connection: DuckDBPyConnection, store: Store, snapshot: Snapshot, schema: str
+    connection: DuckDBPyConnection, store: Store, published: Published, schema: str
 ) -> None:
     """Served tables stand both in `schema`, as in a database, and unqualified."""
     statements = [f"create schema if not exists {identifier(s)}" for s in ("rejected", schema)]
     ledger = []
-    for table, loads in snapshot.items():
+    for table, loads in published.items():
         if not loads:
             continue
         name = identifier(table.name)

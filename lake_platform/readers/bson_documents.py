@@ -14,14 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from bson.codec_options import CodecOptions, DatetimeConversion
 
-from lake_platform.errors import BadInputError
-from lake_platform.lean_imports import without_dataframes
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.documents import Keys, dotted, fields_of, paths_to_read, value_at
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.headings import require_columns
 from lake_platform.readers.reading import Reading
 
-with warnings.catch_warnings(), without_dataframes():
+with warnings.catch_warnings():
     # Its wheel is built against a slightly older pyarrow, whose structs have only grown since.
     warnings.filterwarnings("ignore", "pyarrow.lib.* size changed", RuntimeWarning)
     from pymongoarrow.context import PyMongoArrowContext

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import Column
+from lake_platform.declarations.folding import folded
 from lake_platform.declarations.source import Source
-from lake_platform.folding import folded
+from lake_platform.readers.arrays import integers, texts
 from lake_platform.readers.values import tidy_text
 
 _MOST_VALUES = 20_000
@@ -30,11 +31,11 @@ class Codebook:
         codes = [
             self._codes.setdefault(v, len(self._codes) + 1) for v in found.dictionary.to_pylist()
         ]
-        return pa.array(codes, pa.int32()).take(found.indices)
+        return integers(codes, "int32").take(found.indices)
 
     def define(self, connection: DuckDBPyConnection, column: Column, source: Source) -> None:
         """Once all is encoded: makes `table`, whose one row lists `cells` and `tidied` by code."""
-        name, cells = self.table, pa.array(list(self._codes), pa.string())
+        name, cells = self.table, texts(self._codes)
         book = pa.table({"code": pa.arange(0, len(cells)), "cell": cells})
         tidied = tidy_text(column, "cell", "VARCHAR", source.missing_text)
         if column.fold:
@@ -52,8 +53,8 @@ class Codebook:
 def fold_cells(cells: pa.Array, source: Source) -> pa.Array:
     """Once for each distinct value."""
     coded = pc.dictionary_encode(cells.cast(pa.string()), null_encoding="encode")
-    texts = (
+    present = (
         None if (t or "").strip() in source.missing_text else t
         for t in coded.dictionary.to_pylist()
     )
-    return pa.array(map(folded, texts), pa.string()).take(coded.indices)
+    return texts(map(folded, present)).take(coded.indices)

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from lake_platform.errors import BadInputError
-from lake_platform.limits import MAX_LINE_BYTES
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.readers.arrays import integers, scalar
 from lake_platform.readers.headings import locate_columns
 from lake_platform.readers.reading import SOURCE_ROW, Reading
 from lake_platform.readers.rows import (
@@ -28,6 +28,7 @@ from lake_platform.readers.rows import (
     named_width,
     read_rows,
 )
+from lake_platform.sources.limits import MAX_LINE_BYTES
 
 SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**18
@@ -145,7 +146,7 @@ class _Parser:
             irregular.append(self._split(*self._set_aside.popleft()))
             gaps.append(irregular[-1][0] - first)
             self._numbered += 1
-        return pa.array(np.delete(np.arange(first, self._numbered + 1), gaps))
+        return integers(np.delete(np.arange(first, self._numbered + 1), gaps))
 
     def _regular(
         self, batch: pa.RecordBatch, numbers: pa.Array, irregular: list[tuple[int, Row]]
@@ -153,8 +154,8 @@ class _Parser:
         """Without rows of bare separators or of totals, or with values past the last heading."""
         columns = {name: batch[place] for name, place in self._places.items()}
         wanted = pa.record_batch(columns | {SOURCE_ROW: numbers})
-        odd = pa.scalar(True)
-        for cells in batch.columns:
+        odd = _is_empty(batch[0])
+        for cells in batch.columns[1:]:
             odd = pc.and_(odd, _is_empty(cells))
             if not odd.true_count:
                 break
@@ -180,4 +181,4 @@ class _Parser:
 
 
 def _is_empty(cells: pa.Array) -> pa.Array:
-    return pc.or_(pc.equal(cells, ""), pc.ascii_is_space(cells))
+    return pc.or_(pc.equal(cells, scalar("")), pc.ascii_is_space(cells))

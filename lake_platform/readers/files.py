@@ -13,9 +13,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from lake_platform import limits
-from lake_platform.errors import BadInputError
-from lake_platform.resources.inbox import is_input
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.sources import limits
+from lake_platform.sources.inbox import is_input
 
 _Opener = Callable[[], AbstractContextManager[Any]]
 _CHUNK_BYTES = 2**20

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lake_platform import limits
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.reading import BROKEN, SOURCE_ROW, Reading
 from lake_platform.readers.text import decode
+from lake_platform.sources import limits
 
 _BLOCK_BYTES = 2**24
 _BLOCK_LINES = 2**16

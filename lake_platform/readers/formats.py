@@ -1,31 +1,17 @@
 """Tells a file's format from its content, and hands it to that format's reader."""
 
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from importlib import import_module
+from collections.abc import Iterator
 
 import pyarrow as pa
 
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.parquet import ParquetPart, inspect_parquet
 from lake_platform.readers.reading import Reading
 from lake_platform.readers.text import as_utf8
 
-_SLOW_TO_IMPORT = {"bson": "bson_documents", "sas7bdat": "sas"}
 _SAS_MAGIC = bytes(12) + b"\xc2\xea\x81\x60"
-
-
-@contextmanager
-def preloading(names: Iterable[str]) -> Iterator[None]:
-    """Imports what reading these files will need, while fetching them leaves Python idle."""
-    suffixes = {suffix for name in names for suffix in name.lower().split(".")}
-    readers = [f"{__package__}.{module}" for s, module in _SLOW_TO_IMPORT.items() if s in suffixes]
-    with ThreadPoolExecutor(1) as beside:
-        beside.map(import_module, readers)
-        yield
 
 
 def refuse_non_data(file: InputFile) -> None:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from lake_platform.declarations.columns import Column
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.reading import Reading
 
 _INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")

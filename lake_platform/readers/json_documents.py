@@ -9,13 +9,14 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from lake_platform.duck import exact_path
-from lake_platform.errors import BadInputError
-from lake_platform.limits import MAX_JSON_DEPTH, MAX_JSON_DOCUMENT_BYTES
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.lake.duck import exact_path
+from lake_platform.lake.sqltext import identifier, literal
+from lake_platform.readers.arrays import texts
 from lake_platform.readers.documents import Keys, dotted, fields_of, paths_to_read
 from lake_platform.readers.headings import require_columns
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
-from lake_platform.sqltext import identifier, literal
+from lake_platform.sources.limits import MAX_JSON_DEPTH, MAX_JSON_DOCUMENT_BYTES
 
 _SAMPLE_DOCUMENTS = 20
 _SHAPES = 2000
@@ -69,12 +70,12 @@ def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> set
     ).fetchall()
     if not samples:
         return None
-    texts = [text for (text,) in samples if text]
-    if not texts:
+    sampled = [text for (text,) in samples if text]
+    if not sampled:
         raise BadInputError(f"{name} is truncated or malformed JSON.")
-    if any(_depth(text) > MAX_JSON_DEPTH for text in texts if len(text) > 2 * MAX_JSON_DEPTH):
+    if any(_depth(text) > MAX_JSON_DEPTH for text in sampled if len(text) > 2 * MAX_JSON_DEPTH):
         raise BadInputError(f"{name} nests JSON past the limit of {MAX_JSON_DEPTH} levels.")
-    return {keys for text in texts for keys in fields_of(_parsed(text))}
+    return {keys for text in sampled for keys in fields_of(_parsed(text))}
 
 
 def _parsed(text: str) -> object:
@@ -132,6 +133,6 @@ def _with_broken_lines(
                         if not text.endswith("\n"):
                             raise BadInputError(f"{name} is truncated: its last line is cut off.")
                     broken[place] = reading.quote_broken(text.strip())
-                batch = batch.set_column(batch.num_columns - 1, BROKEN, pa.array(broken))
+                batch = batch.set_column(batch.num_columns - 1, BROKEN, texts(broken))
             start += len(batch)
             yield batch

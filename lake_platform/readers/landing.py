@@ -4,6 +4,7 @@ Typed Parquet is scanned where it lies, and any other format is first saved as s
 Text is converted once on the way, and each original value is kept beside the typed one.
 """
 
+import logging
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,8 +14,10 @@ from itertools import groupby
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lake_platform.duck import read_parquet, write_parquet
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.lake.duck import read_parquet, write_parquet
+from lake_platform.lake.sqltext import identifier, identifiers, literals
+from lake_platform.readers.arrays import scalar
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.formats import open_file
 from lake_platform.readers.parquet import ParquetPart
@@ -29,8 +32,8 @@ from lake_platform.readers.values import (
     record_sql,
     typed_select,
 )
-from lake_platform.sqltext import identifier, identifiers, literals
 
+log = logging.getLogger(__name__)
 ROWS_PER_FILE = 2**40
 """`row_id` is a file's number times this, plus `source_row`: it orders rows by arrival."""
 
@@ -104,12 +107,13 @@ class _Lander:
         for batch in filter(len, batches):
             given = dict(zip(batch.schema.names, batch.columns, strict=True))
             if SOURCE_ROW in given:
-                ids = pc.add(given[SOURCE_ROW], number * ROWS_PER_FILE)
+                ids = pc.add(given[SOURCE_ROW], scalar(number * ROWS_PER_FILE))
             else:
                 first = number * ROWS_PER_FILE + self._rows[number] + 1
                 ids = pa.arange(first, first + len(batch))
             nothing = pa.nulls(len(batch), pa.string())
             self._rows[number] += len(batch)
+            log.info("%s: %s rows read", self._files[number].name, f"{self._rows[number]:,}")
             yield pa.record_batch(
                 {"row_id": ids, BROKEN: given.get(BROKEN, nothing)}
                 | {f"original {name}": given.get(name, nothing) for name in self._names}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import duckdb
 
-from lake_platform.duck import read_parquet
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.lake.duck import read_parquet
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.headings import locate_columns
 from lake_platform.readers.reading import Reading

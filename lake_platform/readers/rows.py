@@ -7,6 +7,7 @@ from itertools import chain, islice
 import pyarrow as pa
 
 from lake_platform.declarations.columns import Column
+from lake_platform.readers.arrays import integers, texts
 from lake_platform.readers.headings import locate_columns, matches
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, SOURCE_ROW, Reading
 
@@ -55,8 +56,8 @@ def batch_of(
         None if fit else reading.quote_broken(",".join(row))
         for (_, row), fit in zip(rows, fits, strict=True)
     ]
-    arrays = {name: pa.array(values, pa.string()) for name, values in columns.items()}
-    return pa.record_batch(arrays | {SOURCE_ROW: pa.array([n for n, _ in rows], pa.int64())})
+    arrays = {name: texts(values) for name, values in columns.items()}
+    return pa.record_batch(arrays | {SOURCE_ROW: integers([n for n, _ in rows])})
 
 
 def read_rows(name: str, rows: Iterator[Row], reading: Reading) -> Iterator[pa.RecordBatch]:

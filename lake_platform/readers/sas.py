@@ -8,7 +8,7 @@ import pyarrow as pa
 from polars_readstat import ScanReadstat
 
 from lake_platform.declarations.columns import Column
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.headings import locate_columns
 from lake_platform.readers.reading import BATCH_ROWS, Reading

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import Column
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.lake.sqltext import literal
 from lake_platform.readers.values import Spelling, original
-from lake_platform.sqltext import literal
 
 _ONLY_COMMA = r"[-+]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d+([. ]\d{3})+,\d+|\d+(\.\d{3}){2,})"
 _EITHER_COMMA = r"[-+]?[1-9]\d{0,2},\d{3}"

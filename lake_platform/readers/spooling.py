@@ -18,11 +18,12 @@ import pyarrow.parquet as pq
 
 from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.source import Source
-from lake_platform.duck import read_parquet
+from lake_platform.lake.duck import read_parquet
+from lake_platform.lake.sqltext import identifier
+from lake_platform.readers.arrays import scalar
 from lake_platform.readers.codebook import Codebook, fold_cells
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
 from lake_platform.readers.values import original, plain
-from lake_platform.sqltext import identifier
 
 _DICTIONARY_BYTES = 2**17
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
@@ -69,12 +70,12 @@ def spool(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[Spool]:
 
 def _writer(file: Path, batch: pa.RecordBatch, source: Source) -> pq.ParquetWriter:
     """DuckDB tidies a dictionary's text once for each distinct value."""
-    texts = [c.name for c in source.columns if c.type.kind == "text"]
+    names = [c.name for c in source.columns if c.type.kind == "text"]
     return pq.ParquetWriter(
         file,
         batch.schema,
         compression="none",
-        use_dictionary=[f"{form} {name}" for name in texts for form in ("original", "plain")],
+        use_dictionary=[f"{form} {name}" for name in names for form in ("original", "plain")],
         dictionary_pagesize_limit=_DICTIONARY_BYTES,
         write_statistics=False,
         write_batch_size=BATCH_ROWS,
@@ -141,10 +142,10 @@ def _converted(given: Mapping[str, pa.Array], source: Source) -> dict[str, pa.Ar
 
 
 def _from_text(cells: pa.Array, column: Column, source: Source) -> pa.Array:
-    missing = pc.equal(cells, "")
+    missing = pc.equal(cells, scalar(""))
     for marker in source.missing_text:
-        missing = pc.or_(missing, pc.equal(cells, marker))
+        missing = pc.or_(missing, pc.equal(cells, scalar(marker)))
     if missing.true_count:
-        cells = pc.if_else(missing, pa.scalar(None, cells.type), cells)
+        cells = pc.if_else(missing, scalar(None), cells)
     # As doubles, since whole numbers are often written 12.0.
     return (cells.cast(pa.float64()) if column.type == INT else cells).cast(column.type.to_arrow())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.reading import Reading
 from lake_platform.readers.rows import Row, find_header, read_rows

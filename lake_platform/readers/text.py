@@ -4,7 +4,7 @@ import shutil
 import uuid
 from pathlib import Path
 
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.source import Source
+from lake_platform.lake.sqltext import identifier, literal, literals
 from lake_platform.readers.reading import BROKEN
-from lake_platform.sqltext import identifier, literal, literals
 
 _MISSING_VALUE = ("", "nan", "none", "null", "na")
 _PLAUSIBLE_TIME = "between timestamp '1000-01-01' and timestamp '9999-12-31 23:59:59'"

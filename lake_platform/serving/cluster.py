@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from lake_platform.errors import LakeError, TransientError
+from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.declarations.server_url import ServerUrl
+from lake_platform.lake import aws
 from lake_platform.lake.store import Folder
-from lake_platform.resources import aws
-from lake_platform.server_url import ServerUrl
 from lake_platform.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -125,7 +125,7 @@ class Cluster:
                 return state
             if not state or status.startswith(_DEAD_ENDS):
                 raise LakeError(f"The cluster {self.name} will not become available: {status}.")
-            log.info("%s is %s", self.name, status)
+            log.warning("%s is %s", self.name, status)
             time.sleep(_POLL_SECONDS)
         raise TransientError(f"The cluster {self.name} is not available yet. Run this again.")
 

@@ -13,16 +13,16 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.declarations.table import Table
-from lake_platform.errors import LakeError, TransientError
 from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
-from lake_platform.server_url import ServerUrl
+from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.serving.ddl import Dialect, primary_key, qualified
 from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
 from lake_platform.serving.target import Target
 from lake_platform.settings import Settings
-from lake_platform.sqltext import identifier, literal
 
 CONNECT_SECONDS = 10
 _ATTEMPTS = 4

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.table import Table
-from lake_platform.sqltext import identifier, identifiers, literal
+from lake_platform.lake.sqltext import identifier, identifiers, literal
 
 UNCLAIMED = "[from lake ddl]"
 """Ends the first column's comment in a table that was made by hand for a lake to fill.

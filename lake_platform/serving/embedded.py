@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import duckdb
 
-from lake_platform import duck
-from lake_platform.declarations.catalog import Catalog
+from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.table import Table
-from lake_platform.errors import LakeError, UsageError
+from lake_platform.lake import duck
+from lake_platform.lake.catalog import Catalog
+from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
 from lake_platform.lake.store import Folder
-from lake_platform.lake.views import Snapshot, create_views
+from lake_platform.lake.views import create_views
 from lake_platform.serving.target import Target
 from lake_platform.settings import Settings
 
@@ -58,46 +59,37 @@ class Embedded(Target):
         self._home = Folder(str(settings.home))
 
     def served(self) -> Mapping[str, Mapping[str, str]]:
-        served: dict[str, dict[str, str]] = self._contents().get("served", {})
-        return served
+        published = self._lake.published(self._catalog.served.values())
+        return {t.serve.name: _ids(loads) for t, loads in published.items() if t.serve}
 
     def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
-        """The views of all tables change together. Each is recorded when its own asset runs."""
-        assert table.serve
-        with self._editing() as contents:
-            loads = _ids(self._snapshot([table]))[table.name]
-            if contents.get("loads", {}).get(table.name) != loads:
-                self._write_views(contents)
-            served = contents.setdefault("served", {}).setdefault(table.serve.name, {})
-            served.pop(partition, None)
-            if partition in loads:
-                served[partition] = loads[partition]
+        """The views of all tables change together."""
+        self.refresh()
 
     def refresh(self) -> None:
-        with self._editing() as contents:
-            self._write_views(contents)
-
-    @contextmanager
-    def _editing(self) -> Iterator[dict[str, Any]]:
+        """Writes warehouse.duckdb anew and swaps it in, so an open connection blocks nothing."""
         from filelock import FileLock
 
+        if not self._lake.store.is_local:
+            return
         with FileLock(self._settings.home / "warehouse.lock"):
-            before, contents = self._contents(), self._contents()
-            yield contents
-            if contents != before:
-                self._home.write(_CONTENTS, json.dumps(contents).encode())
-
-    def _write_views(self, contents: dict[str, Any]) -> None:
-        """Writes warehouse.duckdb anew and swaps it in, so an open connection blocks nothing."""
-        snapshot = self._snapshot(self._catalog.tables.values())
-        wanted = self._identity() | {"loads": _ids(snapshot)}
-        if self._lake.store.is_local and any(contents.get(k) != v for k, v in wanted.items()):
+            published = self._lake.published(self._catalog.tables.values())
+            # The views hold absolute paths, so a lake that moved needs new ones.
+            contents = {
+                "lake": self._lake.store.root,
+                "schema": self._settings.schema,
+                "views": {name: t.column_names for name, t in self._catalog.queryable.items()},
+                "loads": {table.name: _ids(loads) for table, loads in published.items()},
+            }
+            wanted = json.dumps(contents).encode()
+            if self._home.read(_CONTENTS) == wanted and (self._settings.home / _DATABASE).exists():
+                return
             with self._settings.scratch_folder() as scratch:
                 draft = Path(scratch, _DATABASE)
                 with duck.connect(Path(scratch), file=draft) as connection:
-                    self._create_views(connection, snapshot)
+                    create_views(connection, self._lake.store, published, self._settings.schema)
                 self._home.put(draft, _DATABASE)
-        contents |= wanted
+            self._home.write(_CONTENTS, wanted)
 
     @contextmanager
     def result(self, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
@@ -105,10 +97,11 @@ class Embedded(Target):
         require_read_only(sql)
         words = set(re.findall(r"\w+", sql.lower()))
         named = {name: t for name, t in self._catalog.queryable.items() if name in words}
-        everything = not words.isdisjoint(_ASKS_ABOUT_ALL)
-        snapshot = self._snapshot((self._catalog.tables if everything else named).values())
+        published = {table: self._lake.table(table).published() for table in named.values()}
+        if not words.isdisjoint(_ASKS_ABOUT_ALL):
+            published = self._lake.published(self._catalog.tables.values())
         with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
-            self._create_views(connection, snapshot)
+            create_views(connection, self._lake.store, published, self._settings.schema)
             try:
                 yield connection.sql(_without_ending(sql))
             except duckdb.Error as error:
@@ -118,33 +111,14 @@ class Embedded(Target):
                         f"{absent[1]} is not loaded yet. Run: lake run {table.domain}"
                     ) from error
                 hint = "\n`lake status` lists the tables." if absent else ""
+                for mistake in self._catalog.broken.values() if absent else ():
+                    hint += f"\nA domain could not be loaded: {mistake}"
                 raise LakeError(f"{error}{hint}") from error
 
     def query(self, sql: str) -> pa.Table:
         with self.result(sql) as result:
             return result.to_arrow_table()
 
-    def _snapshot(self, tables: Iterable[Table]) -> Snapshot:
-        return {table: self._lake.table(table).published() for table in tables}
 
-    def _create_views(self, connection: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
-        create_views(connection, self._lake.store, snapshot, self._settings.schema)
-
-    def _identity(self) -> dict[str, Any]:
-        """The views hold absolute paths, so a lake that moved needs new ones."""
-        names = {name: table.column_names for name, table in self._catalog.queryable.items()}
-        return {
-            "lake": self._lake.store.root,
-            "schema": self._settings.schema,
-            "views": names,
-        }
-
-    def _contents(self) -> dict[str, Any]:
-        contents: dict[str, Any] = json.loads(self._home.read(_CONTENTS) or "{}")
-        present = not self._lake.store.is_local or (self._settings.home / _DATABASE).exists()
-        here = all(contents.get(key) == self._identity()[key] for key in ("lake", "schema"))
-        return contents if present and here else {}
-
-
-def _ids(snapshot: Snapshot) -> dict[str, dict[str, str]]:
-    return {t.name: {key: load.id for key, load in loads.items()} for t, loads in snapshot.items()}
+def _ids(loads: Mapping[str, Load]) -> dict[str, str]:
+    return {key: load.id for key, load in loads.items()}

@@ -9,17 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from adbc_driver_manager import Error
+from adbc_driver_postgresql import StatementOptions, dbapi
 
 from lake_platform.declarations.table import Table
 from lake_platform.lake.load import Load
-from lake_platform.lean_imports import without_dataframes
 from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import POSTGRES
 from lake_platform.serving.schema import Cursor
-
-with without_dataframes():
-    from adbc_driver_manager import Error
-    from adbc_driver_postgresql import StatementOptions, dbapi
 
 _DEFAULTS = {
     "connect_timeout": CONNECT_SECONDS,

@@ -13,14 +13,14 @@ import pyarrow as pa
 import redshift_connector
 
 from lake_platform.declarations.columns import INT, Column
+from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.table import Table
-from lake_platform.errors import LakeError, UsageError
+from lake_platform.lake import aws
 from lake_platform.lake.load import DataFile, Load
-from lake_platform.resources import aws
+from lake_platform.lake.sqltext import identifiers
 from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import REDSHIFT
 from lake_platform.serving.schema import Cursor
-from lake_platform.sqltext import identifiers
 
 _PORT = 5439
 _COPY_ADVICE = (

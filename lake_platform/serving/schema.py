@@ -4,10 +4,10 @@ import re
 from enum import Enum, auto
 from typing import Any
 
+from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
-from lake_platform.errors import LakeError
+from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.serving.ddl import UNCLAIMED, Dialect, qualified
-from lake_platform.sqltext import identifier, literal
 
 Cursor = Any
 LOADS_TABLE = "_lake_loads"

@@ -57,7 +57,9 @@ def test_samples_are_seeded_and_never_mixed_with_real_files(tmp_path):
     assert files["mine.csv"] == b"real"
 
 
-@pytest.mark.parametrize("words", [["--help"], ["query", "select count(*) from ibge_data"]])
+@pytest.mark.parametrize(
+    "words", [["--help"], ["query", "select count(*) from ibge_data"], ["run", "ibge", "--force"]]
+)
 def test_quick_commands_import_neither_dagster_nor_pandas(lake, words):
     command = [sys.executable, "-X", "importtime", "-m", "lake_platform", *words]
     imports = subprocess.run(

@@ -1,7 +1,5 @@
 import re
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -105,8 +103,8 @@ def health_page(lake):
 
 
 def test_last_good_site_is_served_when_it_cannot_be_rebuilt(shop):
-    (shop.folder / "domains/shop/shop.sql").write_text("select (")
-    assert "shop.sql" in shop.fails("dashboard", "--build-only")
+    (shop.home / "lake/lake.json").write_text('{"format_version": 99, "id": "x"}')
+    assert "format version 99" in shop.fails("dashboard", "--build-only")
     with serving(shop) as url:
         assert requests.get(f"{url}/shop/totals.csv").text.split() == ["sold", "7"]
 
@@ -166,24 +164,3 @@ def test_busy_port_is_named(shop):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Cannot listen on 127.0.0.1:{port}" in shop.fails("dashboard", "--port", port)
-
-
-def test_asset_depends_on_the_tables_that_pages_read(tmp_path):
-    from lake_platform.dashboard.asset import dashboard_asset
-    from lake_platform.deployment import Deployment
-    from lake_platform.domains import load_catalog
-    from lake_platform.settings import Settings
-
-    settings = Settings(home=tmp_path, domains="taxi")
-    asset = dashboard_asset(Deployment(settings, load_catalog(settings)))
-    assert {key.to_user_string() for key in asset.dependency_keys} == {
-        "clean_taxi_trips",
-        "clean_taxi_zones",
-        "daily_weather",
-        "trip_cube",
-    }
-
-
-def test_asking_whether_the_site_is_stale_imports_no_dagster():
-    code = "import sys, lake_platform.dashboard.staleness; print('dagster' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

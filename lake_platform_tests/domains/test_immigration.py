@@ -9,7 +9,7 @@ import pytest
 
 from lake_platform.domains.immigration import domain, sample
 from lake_platform.domains.immigration.months import month_of
-from lake_platform.resources.remotes import Offer
+from lake_platform.sources.remotes import Offer
 from lake_platform_tests.harness.driver import Lake
 
 LABELS = """proc format; /* The office's codes: 1 = 'one'; */

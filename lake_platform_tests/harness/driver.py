@@ -91,6 +91,14 @@ class Lake:
         rows = self.rows("select table_name, partition_key, load_id from ledger")
         return {(table, partition): load for table, partition, load in rows}
 
+    def states(self):
+        """Of each asset partition that is not missing, as `lake status` has it."""
+        tables = json.loads(self("status", "--format", "json", status=None).stdout)
+        details = (detail for table in tables for detail in table["details"])
+        return {
+            (d["asset"], d["partition"]): d["state"] for d in details if d["state"] != "missing"
+        }
+
     def digest(self, table):
         """Equal for equal rows, in any order."""
         return self.rows(f"select count(*), sum(hash(t)::hugeint)::varchar from {table} as t")[0]

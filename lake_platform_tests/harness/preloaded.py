@@ -1,4 +1,4 @@
-"""Imported once by the fork server, so that each run's worker, and each run to kill, starts warm."""
+"""Imported once by the fork server, so that each run to kill starts warm."""
 
 from importlib import import_module
 
@@ -7,9 +7,8 @@ from lake_platform.domains import BUILT_IN
 for module in (
     *(f"lake_platform.domains.{name}" for name in BUILT_IN),
     "lake_platform.cli.main",
-    "lake_platform.planner.launcher",
-    "lake_platform.planner.sqlite_storage",
-    "lake_platform.tables.staging",
+    "lake_platform.cli.summary",
+    "lake_platform.build.staging",
     "bs4",
     "pandas",
     "pyarrow.dataset",

@@ -67,10 +67,10 @@ def test_four_runs_at_once_on_a_new_home_all_succeed(tmp_path):
 
 
 def test_a_load_of_older_input_cannot_replace_a_newer_one(lake, monkeypatch):
-    from lake_platform.io_managers import lake as io_manager
+    from lake_platform.lake import publishing
 
     lake.put("ibge/a.json", districts(4))
-    publish, overtaken = io_manager.publish, []
+    publish, overtaken = publishing.publish, []
 
     def publish_late(stored, load, replaces):
         if not overtaken:
@@ -78,7 +78,7 @@ def test_a_load_of_older_input_cannot_replace_a_newer_one(lake, monkeypatch):
             overtaken.append(lake.spawn("run", "ibge").communicate())
         publish(stored, load, replaces)
 
-    monkeypatch.setattr(io_manager, "publish", publish_late)
+    monkeypatch.setattr(publishing, "publish", publish_late)
     lake("run", "ibge")
     assert lake.value("select count(*) from ibge_data_cities") == 5
     lake("status")

@@ -10,11 +10,13 @@ from datetime import date
 import openpyxl
 import pytest
 
-from lake_platform import DATE, FLOAT, INT, TEXT, Column, Source, duck, limits
-from lake_platform.errors import BadInputError
+from lake_platform import DATE, FLOAT, INT, TEXT, Column, Source
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.lake import duck
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import land
 from lake_platform.readers.reading import Reading
+from lake_platform.sources import limits
 from lake_platform_tests.harness.driver import real
 
 SOURCE = Source(

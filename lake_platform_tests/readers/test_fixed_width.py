@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lake_platform import Source
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers import fixed_width
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.fixed_width import Field, Layout, layouts_in, parse, read_fixed_width

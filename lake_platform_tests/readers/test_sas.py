@@ -9,7 +9,7 @@ import pyreadstat
 import pytest
 
 from lake_platform import DATE, FLOAT, INT, TEXT, Column, Source
-from lake_platform.errors import BadInputError
+from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import land
 from lake_platform.readers.reading import Reading

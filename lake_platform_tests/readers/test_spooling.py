@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lake_platform import BIGINT, INT, TEXT, Column, Source, duck
+from lake_platform import BIGINT, INT, TEXT, Column, Source
 from lake_platform.declarations.columns import category
+from lake_platform.lake import duck
 from lake_platform.readers import codebook
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import land

@@ -8,7 +8,6 @@ from lake_platform_tests.harness.driver import Lake
 
 _DECLARATION = """
 from lake_platform import *
-from lake_platform.declarations.partitions import Partitioning
 
 months = Partitioning("month", "2015-01", ["month"])
 read = [

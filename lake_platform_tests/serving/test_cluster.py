@@ -11,9 +11,9 @@ from moto.redshift.models import redshift_backends
 from moto.redshift.responses import RedshiftResponse
 from moto.server import ThreadedMotoServer
 
-from lake_platform.automation.redshift_job import redshift_up
-from lake_platform.declarations.catalog import Catalog
-from lake_platform.deployment import Deployment
+from lake_platform.build.deployment import Deployment
+from lake_platform.lake.catalog import Catalog
+from lake_platform.orchestration.redshift_job import redshift_up
 from lake_platform.serving import cluster
 from lake_platform.settings import Settings
 from lake_platform_tests.harness.redshift_sql import ROLE

@@ -72,7 +72,7 @@ def test_s3_crash_in_mid_load_loses_nothing_and_the_next_run_completes(shop_on):
 
         shop.deliver("2020-01", range(1, 200_001))
         run = shop.spawn("run")
-        assert any("clean_sales" in line for line in run.stdout)
+        wait_until(lambda: list(shop.home.glob(f"scratch/{run.pid}-*/*")), "the run")
         s3.kill()
         assert finish(run)[0] == 1
         s3.start()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lake_platform.server_url import ServerUrl
+from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.serving.redshift import Redshift
 from lake_platform.settings import Settings
 from lake_platform_tests.harness.redshift_sql import ROLE

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 import requests
 
-from lake_platform.server_url import ServerUrl
+from lake_platform.declarations.server_url import ServerUrl
 from lake_platform_tests.harness.driver import wait_until
 from lake_platform_tests.harness.servers import AWS, PASSWORD, free_ports, is_listening
 

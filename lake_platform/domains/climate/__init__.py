@@ -1,6 +1,6 @@
 """Berkeley Earth's land temperatures, joined to countries by ISO code."""
 
-from lake_platform import Domain
+from lake_platform import Domain, Setting
 from lake_platform.domains.climate import countries, questions, temperatures
 
 domain = Domain(
@@ -16,5 +16,5 @@ domain = Domain(
     lookups=[countries.country_series],
     questions=questions.questions,
     sample=f"{__name__}.sample",
-    cron=lambda settings: settings.climate_cron,
+    cron=Setting("climate_cron", "When the domain is brought up to date.", "0 3 2 * *"),
 )

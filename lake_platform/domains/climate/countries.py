@@ -9,13 +9,13 @@ from lake_platform import (
     Check,
     Column,
     Layer,
+    Lookup,
     Reference,
     Source,
     Table,
     Warehouse,
     text,
 )
-from lake_platform.declarations.table import Lookup
 from lake_platform.domains.climate.temperatures import MONTH, NAME, TEMPERATURE
 
 _COUNTRY_ID = Column("country_id", text(3), "The ISO 3166 alpha-3 code.")

@@ -1,7 +1,6 @@
 """What people ask of the temperatures."""
 
-from lake_platform import Question
-from lake_platform.declarations.question import Parameter
+from lake_platform import Parameter, Question
 
 _COUNT = Parameter("count", "How many countries.", 10, int)
 _SERIES_END = "Berkeley Earth's series end in August or September 2013."

@@ -2,9 +2,17 @@
 
 from collections.abc import Sequence
 
-from lake_platform import DATE, FLOAT, Column, Layer, Source, Table, Warehouse
-from lake_platform.declarations.columns import category
-from lake_platform.errors import BadInputError
+from lake_platform import (
+    DATE,
+    FLOAT,
+    BadInputError,
+    Column,
+    Layer,
+    Source,
+    Table,
+    Warehouse,
+    category,
+)
 
 NAME = category(256)
 MONTH = Column("date_time", DATE, "The first day of the month.", aliases=["dt"])

@@ -2,8 +2,21 @@
 
 from dataclasses import replace
 
-from lake_platform import INT, TEXT, Column, Domain, Layer, Rds, Source, Table, Warehouse
-from lake_platform.resources.remotes import HttpFile
+from lake_platform import (
+    INT,
+    TEXT,
+    Column,
+    Domain,
+    HttpFile,
+    Layer,
+    Rds,
+    Setting,
+    Source,
+    Table,
+    Warehouse,
+)
+
+URL = Setting("ibge_url", "IBGE's API.", "https://servicodados.ibge.gov.br")
 
 DISTRICT_ID = Column("district_id", INT, "IBGE's nine-digit code of the district.")
 DISTRICT = Column("district", TEXT, "The district's name.")
@@ -41,7 +54,7 @@ source = Source(
     description="Every district with its municipality, regions and state, as nested JSON.",
     where_to_get="Without LAKE_OFFLINE, they are fetched from IBGE.",
     remote=HttpFile(
-        lambda settings: f"{settings.ibge_url.rstrip('/')}/api/v1/localidades/distritos",
+        lambda settings: f"{settings[URL].rstrip('/')}/api/v1/localidades/distritos",
         name="distritos.json",
     ),
     columns=[
@@ -95,5 +108,6 @@ domain = Domain(
     description="Brazil's districts, cities and states.",
     sources=[source],
     tables=[clean_ibge, ibge_cities, ibge_states],
+    settings=[URL],
     sample=f"{__name__}.sample",
 )

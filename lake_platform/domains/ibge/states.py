@@ -3,7 +3,7 @@
 import csv
 from typing import NamedTuple
 
-from lake_platform.declarations.domain import SHIPPED_SQL
+from lake_platform.domains.ibge import domain
 
 
 class State(NamedTuple):
@@ -15,7 +15,7 @@ class State(NamedTuple):
 
 
 def states() -> list[State]:
-    with (SHIPPED_SQL / "pnadc" / "state_codes.csv").open(encoding="utf-8") as file:
+    with (domain.sql_folder.parent / "pnadc" / "state_codes.csv").open(encoding="utf-8") as file:
         return [
             State(
                 int(r["state_id"]),

@@ -1,6 +1,6 @@
 """I-94 arrivals in the United States, with each port city's temperature and people."""
 
-from lake_platform import Domain
+from lake_platform import Domain, Setting
 from lake_platform.domains.immigration import arrivals, cities, labels, questions
 
 domain = Domain(
@@ -22,5 +22,5 @@ domain = Domain(
     questions=questions.questions,
     needs=["climate"],
     sample=f"{__name__}.sample",
-    cron=lambda settings: settings.immigration_cron,
+    cron=Setting("immigration_cron", "When the domain is brought up to date.", "0 3 2 * *"),
 )

@@ -10,13 +10,14 @@ from lake_platform import (
     Check,
     Column,
     Layer,
+    Partitioning,
     Reference,
     Source,
     Table,
     Warehouse,
+    category,
+    one_of,
 )
-from lake_platform.declarations.columns import category, one_of
-from lake_platform.declarations.partitions import Partitioning
 from lake_platform.domains.immigration.cities import IPORT, MONTH, NORMAL
 from lake_platform.domains.immigration.labels import CODE, i94country, i94port
 from lake_platform.domains.immigration.months import YEAR_AND_MONTH, month_of

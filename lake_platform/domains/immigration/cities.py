@@ -1,7 +1,6 @@
 """The people and the usual temperature of US cities."""
 
-from lake_platform import FLOAT, INT, Check, Column, Layer, Source, Table, Warehouse
-from lake_platform.declarations.table import Lookup
+from lake_platform import FLOAT, INT, Check, Column, Layer, Lookup, Source, Table, Warehouse
 from lake_platform.domains.immigration.labels import CODE, NAME, PLACE
 
 IPORT = Column("iport", CODE, "The port of entry: a port_code of i94port.")

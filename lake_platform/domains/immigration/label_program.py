@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from lake_platform.errors import BadInputError
+from lake_platform import BadInputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lake_platform.readers.files import InputFile
-    from lake_platform.readers.reading import Reading
+    from lake_platform import InputFile, Reading
 
 _NEEDED = ("i94cntyl", "i94prtl", "i94addrl")
 _QUOTED = r"""'(?:[^'\n]|'')*'|"(?:[^"\n]|"")*\""""
@@ -30,7 +29,7 @@ _TOKEN = re.compile(
 def read_labels(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     import pyarrow as pa
 
-    from lake_platform.readers.text import as_utf8
+    from lake_platform import as_utf8
 
     rows = list(_labels(file.name, as_utf8(file).read_text("utf-8", "replace")))
     if missing := [name for name in _NEEDED if all(row["label_set"] != name for row in rows)]:

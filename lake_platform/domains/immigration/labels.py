@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from lake_platform import BOOLEAN, INT, Check, Column, Layer, Source, Table, Warehouse, text
-from lake_platform.declarations.table import Lookup
+from lake_platform import BOOLEAN, INT, Check, Column, Layer, Lookup, Source, Table, Warehouse, text
 from lake_platform.domains.immigration.label_program import read_labels
 
 CODE, NAME = text(64), text(256)

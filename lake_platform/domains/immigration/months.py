@@ -2,13 +2,8 @@
 
 import calendar
 import re
-from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from lake_platform import INT, Column, Source
-from lake_platform.errors import BadInputError
-from lake_platform.resources.remotes import Offer
+from lake_platform import INT, BadInputError, Column, Offer
 
 YEAR_AND_MONTH = [Column("i94yr", INT), Column("i94mon", INT)]
 
@@ -27,7 +22,6 @@ _PATTERNS = [
         r"(?P<year>20\d\d)[-_](?P<month>0[1-9]|1[0-2])",
     )
 ]
-_MEMORY_MB = 512
 _months_by_rows: dict[tuple[str, str | None], str] = {}
 
 
@@ -43,26 +37,17 @@ def month_of(offer: Offer) -> str:
 
 
 def _month_of_most_rows(offer: Offer) -> str:
-    from lake_platform import duck
-    from lake_platform.readers.files import InputFile
-    from lake_platform.readers.landing import land
-    from lake_platform.readers.reading import Reading
+    from lake_platform import query_offer
 
-    source = Source(name="i94", description="", columns=YEAR_AND_MONTH, confidential=True)
-    with (
-        TemporaryDirectory() as folder,
-        closing(duck.connect(scratch := Path(folder), threads=1, memory_mb=_MEMORY_MB)) as database,
-    ):
-        offer.save(scratch / "offer")
-        file = InputFile(offer.name, scratch / "offer", scratch)
-        rows = land([file], Reading(source, "", database, scratch)).query
-        found = database.execute(
-            f"select i94yr, i94mon from ({rows}) where not unreadable "
-            "group by all order by count(*) desc, 1, 2 limit 1"
-        ).fetchone()
+    found = query_offer(
+        offer,
+        YEAR_AND_MONTH,
+        "select i94yr, i94mon from offered group by all order by count(*) desc, 1, 2 limit 1",
+    )
     if not found:
         raise BadInputError(
             f"{offer.name} does not say its month, by name or in i94yr and i94mon. "
             "Name it, or its folder, like i94_apr16."
         )
-    return f"{found[0]}-{found[1]:02}"
+    [(year, month)] = found
+    return f"{year}-{month:02}"

@@ -1,7 +1,6 @@
 """What people ask of the arrivals."""
 
-from lake_platform import Question
-from lake_platform.declarations.question import Parameter
+from lake_platform import Parameter, Question
 
 _PERIOD = [
     Parameter("year", "Only this year.", parse=int),

@@ -1,8 +1,7 @@
 """PNADC, Brazil's continuous household survey."""
 
-from lake_platform import INT, TEXT, Column, Domain
-from lake_platform.declarations.table import Lookup
-from lake_platform.domains.pnadc import documents, estimates, microdata, questions
+from lake_platform import INT, TEXT, Column, Domain, Lookup
+from lake_platform.domains.pnadc import documents, estimates, microdata, questions, releases
 
 state_codes = Lookup(
     "state_codes", [Column("state_id", INT), Column("state", TEXT), Column("region", TEXT)]
@@ -21,5 +20,6 @@ domain = Domain(
     ],
     questions=[*documents.questions, *questions.questions],
     lookups=[state_codes],
+    settings=[documents.DATABASE, documents.COLLECTION, releases.URL],
     sample=f"{__name__}.sample",
 )

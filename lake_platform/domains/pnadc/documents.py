@@ -7,24 +7,27 @@ from lake_platform import (
     Check,
     Column,
     Layer,
+    MongoCollections,
+    Parameter,
     Question,
     Rds,
+    Setting,
     Source,
     Table,
     Warehouse,
+    category,
+    folded,
 )
-from lake_platform.declarations.columns import category
-from lake_platform.declarations.question import Parameter
-from lake_platform.folding import folded
-from lake_platform.resources.remotes import MongoCollections
 
+DATABASE = Setting("mongo_database", "The database of the respondents.", "ibge")
+COLLECTION = Setting("mongo_collection", "Their collections: names or patterns.", "pnadc")
 _ANSWER = category(1024)
 
 source = Source(
     name="pnadc",
     description="One document for each respondent.",
     where_to_get="Or set LAKE_MONGO_URL.",
-    remote=MongoCollections(),
+    remote=MongoCollections(DATABASE, COLLECTION),
     missing_text=["None", "NaN", "nan"],
     columns=[
         Column("id", TEXT, "The document's _id.", aliases=["_id"]),

@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from lake_platform import FLOAT, INT, Column, Layer, Table, Warehouse, text
-from lake_platform.declarations.columns import arrow_schema
-from lake_platform.declarations.table import Computation
+from lake_platform import (
+    FLOAT,
+    INT,
+    Column,
+    Computation,
+    Layer,
+    Table,
+    Warehouse,
+    arrow_schema,
+    text,
+)
 from lake_platform.domains.pnadc.indicators import PUBLISHED
 from lake_platform.domains.pnadc.microdata import (
     LABEL,
@@ -20,7 +28,7 @@ from lake_platform.domains.pnadc.microdata import (
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lake_platform.declarations.table import Fetch
+    from lake_platform import Fetch
     from lake_platform.domains.pnadc.survey import Key
 
 GROUPS = [

@@ -3,9 +3,8 @@
 import sqlglot
 from sqlglot import exp
 
+from lake_platform import UsageError, folded
 from lake_platform.domains.pnadc.microdata import REPLICATES, clean_pnadc_microdata
-from lake_platform.errors import UsageError
-from lake_platform.folding import folded
 
 _ALLOWED = {
     *(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike, exp.Case),

@@ -7,16 +7,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from lake_platform import BOOLEAN, FLOAT, INT, TEXT, Check, Column, Layer, Source, Table, text
-from lake_platform.declarations.partitions import Partitioning
+from lake_platform import (
+    BOOLEAN,
+    FLOAT,
+    INT,
+    TEXT,
+    BadInputError,
+    Check,
+    Column,
+    Layer,
+    Partitioning,
+    Source,
+    Table,
+    text,
+)
 from lake_platform.domains.pnadc import releases
-from lake_platform.errors import BadInputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lake_platform.readers.files import InputFile
-    from lake_platform.readers.reading import Reading
+    from lake_platform import InputFile, Reading
 
 QUARTERS = Partitioning("quarter", "2012-Q1", ["year", "quarter"])
 REPLICATES = [f"v1028{number:03}" for number in range(1, 201)]

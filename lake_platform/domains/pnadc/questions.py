@@ -5,19 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from lake_platform import Question
-from lake_platform.declarations.columns import arrow_schema
-from lake_platform.declarations.question import Parameter, Value
+from lake_platform import Parameter, Question, UsageError, Value, arrow_schema, folded
 from lake_platform.domains.pnadc.estimates import GROUPS, RESULT
 from lake_platform.domains.pnadc.indicators import INDICATORS, PUBLISHED
 from lake_platform.domains.pnadc.microdata import QUARTER, YEAR, clean_pnadc_microdata
-from lake_platform.errors import UsageError
-from lake_platform.folding import folded
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lake_platform.declarations.table import Fetch
+    from lake_platform import Fetch
 
 
 def _quarters(fetch: Fetch, values: Mapping[str, Value]) -> list[dict[str, int]]:

@@ -7,17 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from lake_platform.errors import BadInputError
-from lake_platform.readers.files import InputFile
-from lake_platform.readers.fixed_width import (
-    Layout,
-    fields_of,
-    first_lines,
-    layouts_in,
-    parse,
-    read_fixed_width,
-)
-from lake_platform.readers.reading import Reading
+from lake_platform import BadInputError, InputFile, Reading, fixed_width
 
 _Columns = Mapping[str, NDArray[np.float64]]
 _MOST_IMPLAUSIBLE = 0.2
@@ -31,10 +21,10 @@ def read_records(
     file: InputFile, reading: Reading, replicates: Sequence[str]
 ) -> Iterator[pa.RecordBatch]:
     variables = {c.name: c.aliases[0] if c.aliases else c.name for c in reading.source.columns}
-    lines = first_lines(file)
+    lines = fixed_width.first_lines(file)
     [held] = reading.companions.values()
     misfits = []
-    for layout in (layout for own in reversed(held) for layout in layouts_in(own)):
+    for layout in (layout for own in reversed(held) for layout in fixed_width.layouts_in(own)):
         try:
             columns = _try_layout(layout, variables, lines, reading)
         except _MisfitError as misfit:
@@ -44,7 +34,9 @@ def read_records(
         replicated = any(np.isfinite(columns[n]).any() for n in replicates if n in columns)
         if replicated and (lacking := [name for name in replicates if name not in columns]):
             raise BadInputError(f"{layout.name} lacks the replicate weight {lacking[0].upper()}.")
-        return read_fixed_width(file, layout, variables, reading, replicates if replicated else ())
+        return fixed_width.read_fixed_width(
+            file, layout, variables, reading, replicates if replicated else ()
+        )
     causes = " ".join(misfits) or f"{', '.join(f.name for f in held)} has no SAS input statement."
     raise BadInputError(
         f"The layout does not fit {file.name}. {causes} Add the input file that IBGE published "
@@ -53,17 +45,20 @@ def read_records(
 
 
 def _try_layout(
-    layout: Layout, variables: Mapping[str, str], lines: Sequence[bytes], reading: Reading
+    layout: fixed_width.Layout,
+    variables: Mapping[str, str],
+    lines: Sequence[bytes],
+    reading: Reading,
 ) -> _Columns:
     lengths = Counter(map(len, lines))
     if layout.width not in lengths:
         usual = max(lengths, key=lengths.__getitem__, default=0)
         raise _MisfitError(f"describes rows of {layout.width:,} characters, not {usual:,}")
-    fields = fields_of(layout, variables)
+    fields = fixed_width.fields_of(layout, variables)
     needed = (column.name for column in reading.source.columns if column.absent == "never")
     if lacking := [variables[name] for name in needed if name not in fields]:
         raise _MisfitError(f"lacks {', '.join(lacking)}")
-    columns, sound = parse(lines, layout, fields)
+    columns, sound = fixed_width.parse(lines, layout, fields)
     # Two layouts can have one length, so the values must make sense too.
     tests = {"numbers": sound} | {variables[n]: ok for n, ok in _plausible(columns).items()}
     for what, passed in tests.items():

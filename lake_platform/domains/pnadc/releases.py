@@ -6,10 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from lake_platform.declarations.partitions import Partitioning
-from lake_platform.errors import BadInputError, NotPublishedError
-from lake_platform.resources.remotes import Connections, Offer, Remote, http_offer
+from lake_platform import (
+    BadInputError,
+    Connections,
+    NotPublishedError,
+    Offer,
+    Partitioning,
+    Remote,
+    Setting,
+    http_offer,
+)
 
+URL = Setting(
+    "pnadc_microdata_url",
+    "The folder in which IBGE publishes the microdata.",
+    "https://ftp.ibge.gov.br/Trabalho_e_Rendimento"
+    "/Pesquisa_Nacional_por_Amostra_de_Domicilios_continua/Trimestral/Microdados",
+)
 _QUARTER_FILE = re.compile(r"pnadc_0([1-4])(\d{4})(?!\d)", re.IGNORECASE)
 
 
@@ -89,7 +102,7 @@ def _revision(name: str) -> str:
 
 
 def _url(connections: Connections, path: str) -> str:
-    return f"{connections.settings.pnadc_microdata_url.rstrip('/')}/{path}"
+    return f"{connections.settings[URL].rstrip('/')}/{path}"
 
 
 def _listing(connections: Connections, folder: str) -> set[str]:

@@ -26,7 +26,7 @@ from lake_platform.domains.pnadc.variance import (
 )
 
 if TYPE_CHECKING:
-    from lake_platform.declarations.table import Fetch
+    from lake_platform import Fetch
 
 Key = tuple[Any, ...]
 _SLICE_PEOPLE = 40_000

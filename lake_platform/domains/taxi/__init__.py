@@ -1,6 +1,6 @@
 """New York's yellow and green taxi trips, with zones and weather, as a star schema."""
 
-from lake_platform import Domain
+from lake_platform import Domain, Setting
 from lake_platform.domains.taxi import questions, trips, weather, zones
 
 domain = Domain(
@@ -16,5 +16,6 @@ domain = Domain(
     ],
     questions=questions.questions,
     sample=f"{__name__}.sample",
-    cron=lambda settings: settings.taxi_cron,
+    settings=[zones.TLC_URL, weather.NOAA_URL, weather.STATION, weather.UNITS],
+    cron=Setting("taxi_cron", "When new and reissued months are fetched.", "0 3 1 * *"),
 )

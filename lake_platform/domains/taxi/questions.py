@@ -1,7 +1,6 @@
 """What people ask of the trips."""
 
-from lake_platform import Question
-from lake_platform.declarations.question import Parameter
+from lake_platform import Parameter, Question
 
 _SERVICE = Parameter("service", "Only this service.", choices=["yellow", "green"])
 _FILTERS = [_SERVICE, Parameter("month", "Only this month's files, as 2020-04.")]

@@ -10,23 +10,26 @@ from lake_platform import (
     DATE,
     INT,
     TIMESTAMP,
+    BadInputError,
     Check,
     Column,
+    HttpPartitions,
     Layer,
+    Offer,
+    Partitioning,
     Reference,
+    Settings,
     Source,
     Table,
     Warehouse,
     decimal,
+    group_of,
+    one_of,
+    period_of,
     text,
 )
-from lake_platform.declarations.columns import one_of
-from lake_platform.declarations.partitions import Partitioning, group_of, period_of
 from lake_platform.domains.taxi.weather import daily_weather
-from lake_platform.domains.taxi.zones import lookup_url
-from lake_platform.errors import BadInputError
-from lake_platform.resources.remotes import HttpPartitions, Offer
-from lake_platform.settings import Settings
+from lake_platform.domains.taxi.zones import TLC_URL, lookup_url
 
 MONTHS = Partitioning("month", "2011-01", ["source_month"], "service", ["yellow", "green"])
 # TLC publishes a month 7 to 15 weeks late, so new ones can be nine weeks apart.
@@ -38,7 +41,7 @@ _AMOUNT, _TOTAL = decimal(12, 2), decimal(18, 2)
 
 def _url(settings: Settings, partition: str) -> str:
     name = f"{group_of(partition)}_tripdata_{period_of(partition)}.parquet"
-    return f"{settings.tlc_url.rstrip('/')}/trip-data/{name}"
+    return f"{settings[TLC_URL].rstrip('/')}/trip-data/{name}"
 
 
 def _partition_of(offer: Offer) -> str:

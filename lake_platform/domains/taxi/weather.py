@@ -12,24 +12,29 @@ from lake_platform import (
     DATE,
     FLOAT,
     TEXT,
+    BadInputError,
     Check,
     Column,
+    DataType,
+    HttpFile,
     Layer,
+    Setting,
     Source,
     Table,
     Warehouse,
     decimal,
 )
-from lake_platform.declarations.columns import DataType
-from lake_platform.errors import BadInputError
-from lake_platform.resources.remotes import HttpFile
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lake_platform.readers.files import InputFile
-    from lake_platform.readers.reading import Reading
+    from lake_platform import InputFile, Reading
 
+NOAA_URL = Setting("noaa_url", "Where NOAA publishes.", "https://www.ncei.noaa.gov")
+STATION = Setting("weather_station", "The GHCN station.", "USW00094728", pattern=r"\w+")
+UNITS = Setting(
+    "weather_units", "For files that leave them open.", choices=["standard", "metric", "tenths"]
+)
 _ELEMENTS = ("awnd", "prcp", "snow", "tmax", "tmin")
 _READING = decimal(9, 2)
 _BY_STATION_HEADER = b"ID,DATE,ELEMENT,DATA_VALUE,M_FLAG,Q_FLAG,S_FLAG,OBS_TIME\n"
@@ -39,7 +44,7 @@ def _read_by_station(file: InputFile, reading: Reading) -> Iterator[pa.RecordBat
     """The long by-station form has no header, so it gets the one that NOAA documents."""
     if not re.match(rb"\w{11},\d{8},\w{4},", file.head):
         return None
-    from lake_platform.readers.delimited import read_delimited
+    from lake_platform import read_delimited
 
     headed = reading.scratch / uuid.uuid4().hex
     with headed.open("wb") as stream:
@@ -63,8 +68,8 @@ source = Source(
     where_to_get="Without LAKE_OFFLINE, the station's file is fetched from NOAA.",
     remote=HttpFile(
         lambda settings: (
-            f"{settings.noaa_url.rstrip('/')}/data/global-historical-climatology-"
-            f"network-daily/access/{settings.weather_station}.csv"
+            f"{settings[NOAA_URL].rstrip('/')}/data/global-historical-climatology-"
+            f"network-daily/access/{settings[STATION]}.csv"
         )
     ),
     accumulates=True,
@@ -101,8 +106,8 @@ clean_weather = Table(
     key=["arrival"],
     checks=[Check("units_are_settled", "Each file's values fit exactly one set of units.")],
     parameters=lambda settings: {
-        "station": settings.weather_station,
-        "units": settings.weather_units,
+        "station": settings[STATION],
+        "units": settings[UNITS] or None,
     },
     routine_rejects=["other_station", "other_element"],
 )

@@ -2,13 +2,24 @@
 
 from dataclasses import replace
 
-from lake_platform import INT, TEXT, Column, Layer, Source, Table, Warehouse
-from lake_platform.resources.remotes import HttpFile
-from lake_platform.settings import Settings
+from lake_platform import (
+    INT,
+    TEXT,
+    Column,
+    HttpFile,
+    Layer,
+    Setting,
+    Settings,
+    Source,
+    Table,
+    Warehouse,
+)
+
+TLC_URL = Setting("tlc_url", "Where TLC publishes.", "https://d37ci6vzurychx.cloudfront.net")
 
 
 def lookup_url(settings: Settings) -> str:
-    return f"{settings.tlc_url.rstrip('/')}/misc/taxi_zone_lookup.csv"
+    return f"{settings[TLC_URL].rstrip('/')}/misc/taxi_zone_lookup.csv"
 
 
 LOCATION_ID = Column("location_id", INT, "TLC's number of the zone.")

@@ -1,0 +1,130 @@
+"""Which partitions of the sources may have new input, in the inbox or at their remotes."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from lake_platform.build.deployment import Deployment
+from lake_platform.build.journal import Step
+from lake_platform.build.request import Request, Selection
+from lake_platform.declarations.errors import LakeError, NoInputError, NotPublishedError
+from lake_platform.declarations.partitions import WHOLE, Partitioning, group_of, period_of
+from lake_platform.declarations.source import Source
+from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.ids import digest
+from lake_platform.sources.intake import Intake
+
+
+class Arrivals:
+    """No file is read for this: a step that finds the same content changes nothing."""
+
+    def __init__(
+        self, deployment: Deployment, request: Request, sources: Sequence[Source], *, remotes: bool
+    ) -> None:
+        self._deployment, self._request = deployment, request
+        self._selection = Selection(request.names, deployment.graph)
+        self.sources = {source.asset for source in sources}
+        self.new: dict[Step, str] = {}
+        """With a token that changes when the files do."""
+        self.asked: set[Step] = set()
+        """Those about which a remote was asked."""
+        self.errors: dict[Step, Exception] = {}
+        self.refused: dict[Step, LakeError] = {}
+        """Files that belong to no partition, each with its name in the partition's place."""
+        self.unmet: dict[Step, NoInputError] = {}
+        """Periods that were asked for and cannot be had."""
+        self.notes: list[str] = []
+        for source in sources:
+            try:
+                self._look(deployment.intake(source), remotes)
+            except (LakeError, OSError) as error:
+                self.errors[Step(source.asset, WHOLE)] = error
+
+    def _look(self, intake: Intake, remotes: bool) -> None:
+        source, request = intake.source, self._request
+        asset, current = source.asset, intake.bronze.current()
+        self.refused |= {Step(asset, name): error for name, error in intake.listing.refused.items()}
+        is_wanted = remotes and self._is_wanted(source)
+        asked: Sequence[str] = ()
+        try:
+            asked = self._keys_to_ask(intake, current) if is_wanted else ()
+        except LakeError as error:
+            self.errors[Step(asset, WHOLE)] = error
+        if is_wanted:
+            self.asked.update(Step(asset, key) for key in (WHOLE, *asked))
+        unpublished: dict[str, NotPublishedError] = {}
+        for key in dict.fromkeys([*filter(request.covers, intake.listing.offers), *asked]):
+            try:
+                offers = intake.offers(key, ask_remote=key in asked)
+                if offers and (request.force or intake.may_differ(offers, current.get(key))):
+                    self.new[Step(asset, key)] = digest([(o.name, o.stamp()) for o in offers])
+            except NotPublishedError as error:
+                unpublished[key] = error
+            except (LakeError, OSError) as error:
+                self.errors[Step(asset, key)] = error
+        if not source.partitioning:
+            self.errors |= {Step(asset, key): error for key, error in unpublished.items()}
+        elif is_wanted and request.has_range:
+            had = {*current, *(key for a, key in (*self.new, *self.errors) if a == asset)}
+            self._account_for_gaps(intake, source.partitioning, had, unpublished)
+
+    def _is_wanted(self, source: Source) -> bool:
+        """Large sources are fetched only for a request that names them or their domain."""
+        selection = self._selection
+        if source.asset in selection.named:
+            return True
+        if source.remote and source.remote.supplementary:
+            return source.domain in selection.domains and self._request.has_range
+        return source.domain in selection.domains or not source.partitioning
+
+    def _keys_to_ask(self, intake: Intake, current: Mapping[str, Delivery]) -> Sequence[str]:
+        remote, partitioning, request = intake.remote, intake.source.partitioning, self._request
+        if not remote:
+            return []
+        if not partitioning:
+            return [WHOLE]
+        if request.has_range:
+            return list(filter(request.covers, partitioning.keys()))
+        # Those that failed, or a month that the next one overtook would stay a hole.
+        failed = {
+            failure.partition
+            for failure in self._deployment.journal.open_failures()
+            if failure.remote and failure.asset == intake.source.asset
+        } & set(partitioning.keys())
+        fetched = [key for key, held in current.items() if held.is_remote]
+        if request.reissues and fetched:
+            return [*fetched, *failed, *_since(partitioning, fetched)]
+        if intake.listing.offers and not request.reissues:
+            return sorted(failed)
+        return [*sorted(failed), *remote.newest(self._deployment.connections, partitioning)]
+
+    def _account_for_gaps(
+        self,
+        intake: Intake,
+        partitioning: Partitioning,
+        had: Collection[str],
+        unpublished: Mapping[str, NotPublishedError],
+    ) -> None:
+        source, request = intake.source, self._request
+        periods = list(filter(request.covers, partitioning.periods()))
+        unmet: dict[str, NoInputError] = {}
+        for period in periods:
+            keys = partitioning.keys_of(period)
+            causes = [unpublished[key] for key in keys if key in unpublished]
+            if any(key in had for key in keys):
+                self.notes += [f"{source.name} {period}: {cause}" for cause in causes]
+            elif request.first and request.last:
+                unmet[period] = causes[0] if causes else intake.lacking(period)
+        if not periods:
+            unmet[WHOLE] = NotPublishedError(
+                f"The periods asked for are not published: {source.name} runs from "
+                f"{partitioning.first} to {partitioning.periods()[-1]} at the most."
+            )
+        elif not unmet and not any(map(request.covers, had)):
+            unmet[WHOLE] = next(iter(unpublished.values()), intake.lacking(WHOLE))
+        self.unmet |= {Step(source.asset, key): error for key, error in unmet.items()}
+
+
+def _since(partitioning: Partitioning, fetched: Collection[str]) -> list[str]:
+    """Each group from its own newest period on, since groups are not published together."""
+    newest = {group_of(key): period_of(key) for key in sorted(fetched)}
+    latest = max(newest.values())
+    return [k for k in partitioning.keys() if period_of(k) >= newest.get(group_of(k), latest)]

@@ -1,0 +1,117 @@
+"""What a table is made from, and the fingerprint that tells when to make it again."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lake_platform.build.code_version import code_used, shape_of
+from lake_platform.build.transform import SqlFile, sql_file
+from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.source import Source
+from lake_platform.declarations.table import Lookup, Table
+from lake_platform.declarations.validation import suggestion
+from lake_platform.lake.catalog import Catalog
+from lake_platform.lake.ids import digest
+from lake_platform.settings import Settings
+
+Input = Source | Table
+
+
+class Recipe:
+    """With a mistake in its files it has an `error` and no inputs, and other tables go on."""
+
+    def __init__(self, table: Table, catalog: Catalog, settings: Settings) -> None:
+        self.table = table
+        self._settings_used = table.parameters(settings) if table.parameters else {}
+        self.sql: SqlFile | None = None
+        self.check_sql: Mapping[str, SqlFile] = {}
+        self.source: Source | None = None
+        self.lookups: Sequence[Lookup] = ()
+        self.tables: Sequence[Table] = ()
+        self.version = "broken"
+        """Covers all that decides the rows, and not the wording of descriptions."""
+        self.error: UsageError | None = None
+        try:
+            self._read_files(catalog)
+        except UsageError as error:
+            self.refuse(error)
+
+    def refuse(self, error: UsageError) -> None:
+        self.error, self.source, self.tables = error, None, ()
+
+    @property
+    def inputs(self) -> list[Input]:
+        sources = [self.source, *self.source.companions] if self.source else []
+        return [*sources, *self.tables]
+
+    @property
+    def required(self) -> list[Input]:
+        return [i for i in self.inputs if i.asset not in self.table.optional_inputs]
+
+    def lookup_file(self, lookup: Lookup) -> Path:
+        return self.table.sql_folder / f"{lookup.name}.csv"
+
+    def parameters(self, partition: str) -> dict[str, object]:
+        return {**self._settings_used, **self.table.partition_values(partition)}
+
+    def partition_read(self, input_: Input, partition: str) -> str | None:
+        """Which partition of an input goes into this one; None is all of them."""
+        if not input_.partitioning:
+            return WHOLE
+        return partition if self.table.partitioning else None
+
+    def reads(self, input_: Input, key: str, partition: str) -> bool:
+        """Whether the input's partition `key` goes into this one."""
+        return self.partition_read(input_, partition) in (None, key)
+
+    def fingerprint(self, inputs: Mapping[str, str]) -> str:
+        return digest(self.version, inputs)
+
+    def _read_files(self, catalog: Catalog) -> None:
+        table, folder = self.table, self.table.sql_folder
+        if table.computation:
+            reads = table.computation.inputs
+        else:
+            self.sql = sql_file(folder / f"{table.name}.sql")
+            reads = self.sql.reads
+        self.check_sql = {
+            check.name: sql_file(folder / "checks" / f"{check.name}.sql") for check in table.checks
+        }
+        lookups = {lookup.name: lookup for lookup in catalog.domains[table.domain].lookups}
+        known = [*lookups, *catalog.sources, *catalog.tables]
+        for name in (name for name in reads if name not in known):
+            hint = suggestion(name, known) or " Check the name, and LAKE_DOMAINS."
+            place = self.sql.place_of(name) if self.sql else table.name
+            raise UsageError(f"{place}: no domain that is on declares {name}.{hint}")
+        sources = [catalog.sources[name] for name in reads if name in catalog.sources]
+        if len(sources) > 1:
+            raise UsageError(f"{table.name} reads several sources. Give each a table of its own.")
+        self.source = sources[0] if sources else None
+        self.lookups = [lookups[name] for name in reads if name in lookups]
+        blocking = [reference.table for reference in table.references if reference.blocking]
+        read = [catalog.tables[name] for name in reads if name in catalog.tables]
+        self.tables = list(dict.fromkeys(read + blocking))
+        try:
+            self.version = self._version(catalog)
+        except (OSError, SyntaxError) as error:
+            raise UsageError(f"{table.name} needs a file that cannot be read: {error}") from error
+
+    def _version(self, catalog: Catalog) -> str:
+        table, source = self.table, self.source
+        code = []
+        if table.computation:
+            code.append(
+                code_used(table.computation.function, catalog.domains[table.domain].package)
+            )
+        if source and source.reader:
+            code.append(code_used(source.reader, catalog.domains[source.domain].package))
+        return digest(
+            shape_of(table.columns),
+            table.key,
+            table.export_csv,
+            source and [*map(shape_of, source.columns), source.missing_text],
+            self.sql and self.sql.text,
+            [self.lookup_file(lookup).read_text(encoding="utf-8") for lookup in self.lookups],
+            code,
+            self._settings_used,
+        )

@@ -1,0 +1,60 @@
+"""Where a source's files come from when the inbox has none."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from lake_platform.declarations.errors import NotPublishedError
+from lake_platform.declarations.partitions import Partitioning
+
+if TYPE_CHECKING:
+    from lake_platform.sources.remotes import Connections
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A file that could be taken into bronze."""
+
+    name: str
+    origin: str
+    save: Callable[[Path], str | None]
+    """Writes it to a file, and returns its stamp."""
+    stamp: Callable[[], str | None] = lambda: None
+    """Its stamp now, found without reading it."""
+    size: int | None = None
+    generated: bool = False
+
+
+class Remote(ABC):
+    public: ClassVar[bool] = True
+    """A publisher's, which inbox files overrule; else the user's own, which they contradict."""
+    supplementary: bool = False
+    """Large, and its domain is useful without it: it takes a range or an asset's name to fetch."""
+
+    def is_on(self, connections: Connections) -> bool:
+        return not connections.settings.offline
+
+    @abstractmethod
+    def offers(self, connections: Connections, partition: str) -> Sequence[Offer]:
+        """Raises NotPublishedError for a partition that the publisher does not have."""
+
+    def newest(self, connections: Connections, partitioning: Partitioning) -> list[str]:
+        """The published partitions of the newest period that has any."""
+        for period in reversed(partitioning.periods()):
+            if keys := [k for k in partitioning.keys_of(period) if self._has(connections, k)]:
+                return keys
+        raise NotPublishedError("The publisher has no period at all. Check its address.")
+
+    def activity(self, connections: Connections) -> str | None:
+        """Changes when the content may have, and is cheap enough to ask for every minute."""
+        return None
+
+    def _has(self, connections: Connections, partition: str) -> bool:
+        try:
+            return bool(self.offers(connections, partition))
+        except NotPublishedError:
+            return False

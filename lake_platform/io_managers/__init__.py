@@ -1,1 +1,0 @@
-"""Dagster's IO managers, one for each role: `lake`, `rds` and `warehouse`."""

@@ -1,0 +1,100 @@
+"""The connections, as resources that the UI shows and the launchpad can change for one run."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from lake_platform.build import liveness
+from lake_platform.build.deployment import ROLES, Deployment
+from lake_platform.lake import aws
+from lake_platform.orchestration.io_managers import DatabaseIOManager, LakeIOManager
+from lake_platform.settings import Settings
+
+CONNECTIONS = ("inbox", "http", "mongo")
+"""Each field of these is the setting of the same name."""
+
+
+class InboxResource(dg.ConfigurableResource[Any]):
+    """The folder or bucket that has a subfolder for each source. It is only ever read."""
+
+    inbox: str = Field(description="A folder, or s3://bucket/prefix.")
+
+
+class HttpResource(dg.ConfigurableResource[Any]):
+    """Downloads from the publishers, each tried three times."""
+
+    offline: bool = Field(description="Contact no public source.")
+    timeout_seconds: float = Field(description="A request's patience.")
+    retry_seconds: float = Field(description="The first pause between tries.")
+
+
+class MongoResource(dg.ConfigurableResource[Any]):
+    """Your own MongoDB. It is only ever read."""
+
+    mongo_url: str | None = Field(default=None, description="Without it, files stand in.")
+
+
+class Options(dg.ConfigurableResource[Any]):
+    """What `lake run` takes as flags."""
+
+    allow_shrink: bool = Field(default=False, description="Accept that files or most rows vanish.")
+    adopt: bool = Field(
+        default=False, description="Take over served tables that this lake did not make."
+    )
+
+
+def connection_settings(given: Any) -> dict[str, Any]:
+    present = (getattr(given, name) for name in CONNECTIONS)
+    return {name: value for resource in present for name, value in resource.model_dump().items()}
+
+
+def resources(platform: Deployment) -> dict[str, object]:
+    settings = platform.settings
+
+    @dg.resource(description="Marks the run as alive, for vacuums and for noticing a kill.")
+    def alive(context: dg.InitResourceContext) -> Iterator[None]:
+        with liveness.running(settings, str(context.run and context.run.run_id)):
+            yield
+
+    s3 = _s3(settings)
+    lake = LakeIOManager(url=settings.lake_location, platform=platform, **s3)
+    databases = {
+        role: DatabaseIOManager(
+            role=role, url=_secret(settings, f"{role}_url"), db_schema=settings.schema, lake=lake
+        )
+        for role in ROLES
+    }
+    return {
+        "lake": lake,
+        **databases,
+        **s3,
+        "inbox": InboxResource(inbox=settings.inbox_location),
+        "http": HttpResource(
+            offline=settings.offline,
+            timeout_seconds=settings.timeout_seconds,
+            retry_seconds=settings.retry_seconds,
+        ),
+        "mongo": MongoResource(mongo_url=_secret(settings, "mongo_url")),
+        "options": Options(),
+        "liveness": alive,
+    }
+
+
+def _secret(settings: Settings, name: str) -> str | None:
+    """The UI shows the variable's name, and never its value."""
+    variable = f"LAKE_{name.upper()}"
+    return dg.EnvVar(variable) if getattr(settings, name) and variable in os.environ else None
+
+
+def _s3(settings: Settings) -> dict[str, Any]:
+    if not any(p.startswith("s3://") for p in (settings.lake_location, settings.inbox_location)):
+        return {}
+    from dagster_aws.s3 import S3Resource
+
+    s3 = S3Resource(
+        region_name=aws.region(), endpoint_url=aws.s3_endpoint(), max_attempts=aws.RETRIES
+    )
+    return {"s3": s3}

@@ -1,0 +1,206 @@
+"""Sensors decide, and runs work: a tick reads no file's content and asks no publisher."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import dagster as dg
+
+from lake_platform.build import liveness
+from lake_platform.build.arrivals import Arrivals
+from lake_platform.build.deployment import Deployment
+from lake_platform.build.journal import Step
+from lake_platform.build.plan import Plan
+from lake_platform.build.request import Request
+from lake_platform.build.run import close_mended, record_errors
+from lake_platform.dashboard.builds import ASSET as DASHBOARD
+from lake_platform.dashboard.staleness import is_stale, state_of
+from lake_platform.declarations.errors import LakeError
+from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.source import Source
+from lake_platform.lake.ids import digest, new_id
+from lake_platform.orchestration.instance import busy_assets
+from lake_platform.orchestration.jobs import downstream_of, is_fetched_by_period, run_config
+from lake_platform.orchestration.metadata import in_ui_words
+from lake_platform.orchestration.mirror import mirror
+from lake_platform.orchestration.reloading import LoadedCode
+from lake_platform.orchestration.retries import Memory
+from lake_platform.orchestration.run_requests import Run, next_runs
+from lake_platform.reading.status import Status
+
+_PUBLISHER_SECONDS = 6 * 3600
+_MIRROR_SECONDS = {"folder": 10, "s3": 30}
+_Look = Callable[[Deployment, dg.DagsterInstance, Memory], list[Run] | str]
+"""The runs to launch, or why there are none."""
+
+
+def sensors(
+    platform: Deployment, jobs: Mapping[str, dg.JobDefinition], code: LoadedCode
+) -> list[dg.SensorDefinition]:
+    watching = partial(_watching, platform, code)
+    about_inbox = "Loads inbox files that have stopped growing, and whatever else is stale."
+    about_site = "Rebuilds the dashboard when a table or a failure has changed."
+    made = [
+        _mirror_sensor(platform),
+        watching("inbox_sensor", about_inbox, _look_in_inbox, on=True),
+        watching("dashboard_sensor", about_site, _look_at_dashboard, on=True),
+    ]
+    for source in platform.catalog.sources.values():
+        if is_fetched_by_period(source):
+            made.append(_publisher_sensor(platform, source, jobs[f"fetch_{source.name}"], code))
+        elif source.remote and not source.remote.public:
+            about = f"Loads {source.name} when its documents are added, changed or deleted."
+            look, is_on = partial(_look_at, source), source.remote.is_on(platform.connections)
+            made.append(watching(f"{source.name}_sensor", about, look, on=is_on))
+    return made
+
+
+def _guarded(
+    deployment: Deployment, name: str, tick: Callable[[], list[Run] | str]
+) -> list[Run] | str:
+    """An error is recorded and not raised, because Dagster would log it with any password."""
+    try:
+        found = tick()
+    except Exception as error:
+        return f"Failed: {deployment.journal.fail(Step(name, WHOLE), error)}"
+    deployment.journal.close(Step(name, WHOLE))
+    return found
+
+
+def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
+    settings = platform.settings
+    store = "s3" if settings.lake_location.startswith("s3://") else "folder"
+
+    @dg.sensor(
+        description="Shows what happened to the lake elsewhere, as by `lake run` or a rollback.",
+        minimum_interval_seconds=min(settings.sensor_seconds, _MIRROR_SECONDS[store]),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def mirror_sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        def tick() -> str:
+            mirror(platform, context.instance)
+            return "Dagster shows what the lake holds."
+
+        return dg.SkipReason(str(_guarded(platform, "mirror_sensor", tick)))
+
+    return mirror_sensor
+
+
+def _publisher_sensor(
+    platform: Deployment, source: Source, job: dg.JobDefinition, code: LoadedCode
+) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=f"{source.name}_sensor",
+        description=f"Loads periods of {source.name} that the publisher adds or reissues.",
+        job=job,
+        minimum_interval_seconds=_PUBLISHER_SECONDS,
+    )
+    def sensor() -> dg.RunRequest | dg.SkipReason:
+        if request := code.reload_request():
+            return dg.SkipReason(request)
+        return dg.RunRequest(run_config=run_config(downstream_of(platform, source), reissues=True))
+
+    return sensor
+
+
+def _watching(
+    platform: Deployment, code: LoadedCode, name: str, description: str, look: _Look, *, on: bool
+) -> dg.SensorDefinition:
+    settings = platform.settings
+
+    @dg.sensor(
+        name=name,
+        description=description,
+        asset_selection=dg.AssetSelection.assets(
+            *(a.split("/") for a in (*platform.catalog.assets, DASHBOARD))
+        ),
+        minimum_interval_seconds=settings.sensor_seconds,
+        default_status=dg.DefaultSensorStatus["RUNNING" if on else "STOPPED"],
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+        if request := code.reload_request():
+            return dg.SkipReason(request)
+        busy = busy_assets(context.instance, settings) & {*platform.catalog.assets, DASHBOARD}
+        if busy or liveness.runs(settings)[0]:
+            return dg.SkipReason("Waiting for the runs that are under way.")
+        memory, fresh = Memory.from_cursor(context.cursor), platform.reopened()
+        found = _guarded(fresh, name, partial(look, fresh, context.instance, memory))
+        if isinstance(found, str):
+            return dg.SensorResult([], in_ui_words(found), memory.to_cursor())
+        return dg.SensorResult([run.request() for run in found], None, memory.to_cursor())
+
+    return sensor
+
+
+def _look_in_inbox(
+    deployment: Deployment, instance: dg.DagsterInstance, memory: Memory
+) -> list[Run] | str:
+    """A source is read once it looks the same on two ticks in a row."""
+    sources, before, request = deployment.catalog.sources.values(), memory.signs, Request()
+    memory.signs = {
+        source.name: digest(
+            {n: entry.stamp for n, entry in deployment.inbox.entries(source).items()}
+        )
+        for source in sources
+    }
+    still = [source for source in sources if before.get(source.name) == memory.signs[source.name]]
+    arrivals = Arrivals(deployment, request, still, remotes=False)
+    plan = Plan(deployment, request, arrivals.new)
+    failed = {failure.step for failure in record_errors(deployment, request, arrivals, plan)}
+    close_mended(deployment, request, arrivals, plan, {*plan.due, *failed})
+    seen, held = set(plan.due), set[Step]()
+    # What is downstream may look different once a step is out of the plan, so one asset at a time.
+    while first := next(
+        (s for s, t in plan.due.items() if memory.holds_back(deployment, s, t)), None
+    ):
+        own = ((step, token) for step, token in plan.due.items() if step.asset == first.asset)
+        held |= {step for step, token in own if memory.holds_back(deployment, step, token)}
+        plan = Plan(deployment, request, arrivals.new, without=held)
+    memory.keep_only(seen)
+    deployment.embedded.refresh()
+    if plan.due:
+        # New partitions must be known to Dagster before a run can name them.
+        mirror(deployment, instance)
+    runs = next_runs(deployment.graph, plan.due, instance)
+    for step in (step for run in runs for step in run.steps):
+        memory.launch(step, plan.due[step])
+    return runs or _why_idle(deployment, plan)
+
+
+def _why_idle(deployment: Deployment, plan: Plan) -> str:
+    lines = [f"Failed: {failure}" for failure in deployment.journal.open_failures()]
+    lines += [f"Failed: {error}" for error in (deployment.catalog.broken | plan.broken).values()]
+    lines += map(plan.waits_for, plan.blocked)
+    return "\n".join(lines) or "Nothing is due."
+
+
+def _look_at_dashboard(
+    deployment: Deployment, _: dg.DagsterInstance, memory: Memory
+) -> list[Run] | str:
+    """Once for each state of the lake, so that a failing build does not loop."""
+    if not deployment.lake.id or not is_stale(deployment):
+        return "The dashboard is up to date."
+    tried, memory.signs = memory.signs, {DASHBOARD: state_of(Status(deployment))}
+    return "Its last build failed." if tried == memory.signs else [Run([DASHBOARD])]
+
+
+def _look_at(
+    source: Source, deployment: Deployment, instance: dg.DagsterInstance, memory: Memory
+) -> list[Run] | str:
+    """The run reads the documents. The tick asks only whether any may have changed."""
+    step, remote = Step(source.asset, WHOLE), deployment.intake(source).remote
+    if not remote:
+        return f"{source.remote} is not set."
+    try:
+        sign = remote.activity(deployment.connections) or new_id()
+    except LakeError as error:
+        memory.tried = {}
+        return f"Failed: {deployment.journal.fail(step, error, remote=True)}"
+    own_runs = dg.RunsFilter(tags={"dagster/sensor_name": f"{source.name}_sensor"})
+    is_loaded = memory.tried.get(str(step), [None])[0] == sign and all(
+        run.is_success for run in instance.get_runs(own_runs, limit=1)
+    )
+    if is_loaded or memory.holds_back(deployment, step, sign):
+        return "Nothing has changed since the last run."
+    memory.launch(step, sign)
+    downstream = downstream_of(deployment, source)
+    return [Run([a for a in downstream if not deployment.catalog.assets[a].partitioning])]

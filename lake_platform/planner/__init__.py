@@ -1,1 +1,0 @@
-"""Works out what is stale, and launches only that. The CLI, sensors and schedules share it."""

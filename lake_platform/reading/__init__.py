@@ -1,0 +1,1 @@
+"""Reading what the lake holds: questions, health and lineage."""

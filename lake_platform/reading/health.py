@@ -1,0 +1,111 @@
+"""Each table's state in sum, with its sources and its served copy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from lake_platform.build.recipe import Recipe
+from lake_platform.lake.load import Load, rejects_of
+from lake_platform.reading.status import Status
+
+
+@dataclass(frozen=True)
+class Detail:
+    """One partition of one asset, as Dagster shows it too."""
+
+    asset: str
+    partition: str
+    state: Literal["failed", "missing", "stale", "ok"]
+    cause: str | None
+
+
+@dataclass(frozen=True)
+class Health:
+    table: str
+    domain: str
+    served_as: str | None
+    state: Literal["ok", "stale", "waiting", "failed"]
+    """Stale: due to be built, older than its declaration allows, or made from what is not ok.
+    Waiting: it has files, and lacks another input."""
+    rows: int
+    rejects: int
+    rejects_by_reason: Mapping[str, int]
+    partitions: int
+    loaded_at: datetime | None
+    age_seconds: int | None
+    overdue: bool
+    last_failure: str | None
+    waits_for: str | None
+    warnings: Sequence[str]
+    generated: bool
+    details: Sequence[Detail]
+
+
+def health_of(status: Status) -> list[Health]:
+    """Every table that is loaded, has failed or has files waiting, each after its inputs."""
+    report: dict[str, Health] = {}
+    for name, recipe in status.deployment.graph.recipes.items():
+        behind = any(report[t.name].state != "ok" for t in recipe.tables if t.name in report)
+        health = _health(status, recipe, behind)
+        if health.partitions or health.state in ("failed", "waiting"):
+            report[name] = health
+    return list(report.values())
+
+
+def assets_behind(recipe: Recipe) -> list[str]:
+    """The assets whose failure is this table's: its sources, itself and its served copy."""
+    table = recipe.table
+    sources = [input_.asset for input_ in recipe.inputs if input_ not in recipe.tables]
+    return [*sources, table.name, *([table.serve.asset] if table.serve else [])]
+
+
+def age_text(seconds: int | None) -> str:
+    if seconds is None:
+        return "never loaded"
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if count := seconds // size:
+            return f"{count} {unit}{'s' * (count > 1)}"
+    return "under a minute"
+
+
+def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
+    table, assets = recipe.table, assets_behind(recipe)
+    contents = (state.content for state in status.states[table.name].values())
+    loads = [content for content in contents if isinstance(content, Load)]
+    failures = [failure for failure in status.failures if failure.asset in assets]
+    details = [
+        Detail(asset, key, state.word, state.failure.message if state.failure else None)
+        for asset in assets
+        for key, state in sorted(status.states[asset].items())
+    ]
+    loaded_at = max((load.loaded_at for load in loads), default=None)
+    age = datetime.now(UTC) - loaded_at if loaded_at else None
+    max_age = table.max_age(status.deployment.settings)
+    overdue = bool(age and max_age and age > max_age)
+    is_waiting = table.name in status.plan.blocked
+    is_stale = overdue or behind or any(detail.state != "ok" for detail in details)
+    rejects = rejects_of(loads)
+    return Health(
+        table=table.name,
+        domain=table.domain,
+        served_as=table.serve.name if table.serve else None,
+        state="failed" if failures else "waiting" if is_waiting else "stale" if is_stale else "ok",
+        rows=sum(load.rows_kept for load in loads),
+        rejects=rejects.total(),
+        rejects_by_reason=dict(rejects.most_common()),
+        partitions=len(loads),
+        loaded_at=loaded_at,
+        age_seconds=int(age.total_seconds()) if age else None,
+        overdue=overdue,
+        last_failure=str(failures[-1]) if failures else None,
+        waits_for=status.plan.waits_for(table.name) if is_waiting else None,
+        warnings=[
+            f"{check.name} {load.partition}".strip() + f": {check.message}"
+            for load in loads
+            for check in status.plan.snapshot.checks(recipe, load)
+            if not check.passed
+        ],
+        generated=any(load.generated for load in loads),
+        details=details,
+    )

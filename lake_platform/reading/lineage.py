@@ -1,0 +1,40 @@
+"""Which input columns each column of a table is made from, read from its SQL."""
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.lineage import lineage
+
+from lake_platform.build.recipe import Recipe
+
+_ADDED_TO_SOURCES = ("row_id", "source_file", "source_row")
+
+
+def column_lineage(recipe: Recipe) -> dict[str, list[tuple[str, str]]]:
+    """By column: each input asset or lookup, with its column. Empty where the SQL does not say."""
+    if not recipe.sql:
+        return {}
+    schema = {i.asset: {c.name: c.type.sql for c in i.columns} for i in recipe.inputs}
+    schema |= {x.name: {c.name: c.type.sql for c in x.columns} for x in recipe.lookups}
+    if recipe.source:
+        schema[recipe.source.asset] |= dict.fromkeys(_ADDED_TO_SOURCES, "varchar")
+    try:
+        roots = lineage(
+            None,
+            recipe.sql.tree.copy(),
+            schema=schema,
+            dialect="duckdb",
+            trim_selects=False,
+            copy=False,
+        )
+    except SqlglotError:
+        return {}
+    return {
+        name: sorted(
+            {
+                (node.source.name, exp.to_column(node.name).name)
+                for node in root.walk()
+                if isinstance(node.source, exp.Table) and node.source.name in schema
+            }
+        )
+        for name, root in roots.items()
+    }

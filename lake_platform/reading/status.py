@@ -1,0 +1,76 @@
+"""The state of every asset and partition. `lake status`, the site, alerts and Dagster show this."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from lake_platform.build.deployment import Deployment
+from lake_platform.build.journal import Failure, Step
+from lake_platform.build.plan import Plan
+from lake_platform.build.request import Request
+from lake_platform.declarations.errors import DamagedError
+from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.table import Table
+from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.load import Load
+
+
+@dataclass(frozen=True)
+class State:
+    content: Delivery | Load | None = None
+    stale: bool = False
+    failure: Failure | None = None
+
+    @property
+    def word(self) -> Literal["failed", "missing", "stale", "ok"]:
+        if self.failure:
+            return "failed"
+        return "missing" if not self.content else "stale" if self.stale else "ok"
+
+
+class Status:
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment, catalog, journal = deployment, deployment.catalog, deployment.journal
+        self.plan = plan = Plan(deployment, Request())
+        # These are found anew by each look, so they have no time and never need closing.
+        standing = [
+            replace(journal.failure(Step(name, WHOLE), error), at="", since="")
+            for name, error in (catalog.broken | plan.broken).items()
+        ]
+        self.failures = list({f.step: f for f in (*journal.open_failures(), *standing)}.values())
+        self.states: dict[str, dict[str, State]] = {}
+        """By asset and partition. A damaged table, and its served copy, have no content here."""
+        self.unreadable: set[str] = set()
+        for asset in plan.selection.assets:
+            self.states[asset] = {key: State() for name, key in plan.due if name == asset}
+            try:
+                self.states[asset] |= self._held(asset)
+            except DamagedError:
+                self.unreadable.add(asset)
+        for failure in (failure for failure in self.failures if failure.asset in self.states):
+            own = self.states[failure.asset]
+            own[failure.partition] = replace(own.get(failure.partition, State()), failure=failure)
+
+    def _held(self, asset: str) -> dict[str, State]:
+        catalog, snapshot = self.deployment.catalog, self.plan.snapshot
+        if source := catalog.sources.get(asset):
+            return {key: State(held) for key, held in snapshot.deliveries(source).items()}
+        if table := catalog.served.get(asset):
+            return self._served(table)
+        recipe = self.deployment.graph.recipe(asset)
+        return {
+            key: State(load, Step(asset, key) in self.plan.due and snapshot.is_stale(recipe, key))
+            for key, load in snapshot.loads(recipe.table).items()
+        }
+
+    def _served(self, table: Table) -> dict[str, State]:
+        published, stored = self.plan.snapshot.loads(table), self.deployment.lake.table(table)
+        states = {}
+        for key, load_id in self.plan.copies.of(table, published).items():
+            live = published.get(key)
+            states[key] = State(live, stale=True)
+            # The load that a database still has may have been vacuumed.
+            with suppress(DamagedError):
+                load = stored.load(load_id)
+                states[key] = State(load, not live or live.fingerprint != load.fingerprint)
+        return states

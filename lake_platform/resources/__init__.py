@@ -1,1 +1,0 @@
-"""Connections to where data comes from: HTTP, MongoDB, AWS and the inbox."""

@@ -1,0 +1,92 @@
+"""HTTP with bounded retries. Certificates are always verified."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from lake_platform.declarations.errors import LakeError, NotPublishedError, TransientError
+from lake_platform.sources.limits import check_file_size
+
+if TYPE_CHECKING:
+    from requests import Response
+
+    from lake_platform.settings import Settings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_ATTEMPTS = 3
+
+
+class Http:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def download(self, url: str, file: Path) -> str | None:
+        """Streams the body to a file and returns its stamp. A short body is retried."""
+
+        def save(response: Response) -> str | None:
+            expected = int(response.headers.get("Content-Length", 0))
+            check_file_size(url, expected)
+            file_name = url.partition("?")[0].rpartition("/")[2]
+            total = f" of {expected / 1e6:,.0f}" if expected else ""
+            with file.open("wb") as stream:
+                for chunk in response.iter_content(2**20):
+                    stream.write(chunk)
+                    check_file_size(url, stream.tell())
+                    log.info("%s: %s%s MB", file_name, f"{stream.tell() / 1e6:,.0f}", total)
+            return _stamp(response)
+
+        return self._request("GET", url, save)
+
+    def stamp(self, url: str) -> str | None:
+        """The ETag, without fetching the body."""
+        return self._request("HEAD", url, _stamp)
+
+    def text(self, url: str) -> str:
+        return self._request("GET", url, lambda response: response.text)
+
+    def _request(self, method: str, url: str, use: Callable[[Response], T]) -> T:
+        import requests
+
+        if self._settings.offline:
+            raise LakeError(f"LAKE_OFFLINE is set, so {url} is not contacted.")
+        timeout = self._settings.timeout_seconds
+        for attempt in range(_ATTEMPTS):
+            time.sleep(self._settings.retry_seconds * (2**attempt - 1))
+            try:
+                with requests.request(method, url, stream=True, timeout=timeout) as response:
+                    status = response.status_code
+                    cause = f"answered HTTP {status} {response.reason}"
+                    if status == 200:
+                        return use(response)
+            except requests.Timeout:
+                cause = f"timed out after {timeout:g} s"
+            except requests.exceptions.SSLError as error:
+                cause = f"failed the TLS handshake ({_innermost(error)})"
+            except requests.exceptions.ChunkedEncodingError as error:
+                cause = f"sent a truncated body ({_innermost(error)})"
+            except requests.RequestException as error:
+                cause = f"could not be reached ({_innermost(error)})"
+            else:
+                if method == "HEAD" and status in (405, 501):
+                    return self._request("GET", url, use)
+                if status in (403, 404):
+                    raise NotPublishedError(f"{url} {cause}.")
+                if status < 500 and status not in (408, 429):
+                    raise LakeError(f"{url} {cause}.")
+        raise TransientError(f"{url} {cause}, on each of {_ATTEMPTS} tries.")
+
+
+def _stamp(response: Response) -> str | None:
+    return response.headers.get("ETag")
+
+
+def _innermost(error: BaseException) -> BaseException:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error

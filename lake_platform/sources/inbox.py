@@ -1,0 +1,106 @@
+"""The inbox: a folder or bucket with one subfolder for each source. It is only ever read."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+
+from lake_platform.declarations.errors import BadInputError, LakeError
+from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.remote import Offer
+from lake_platform.declarations.source import Source
+from lake_platform.lake.store import Entry, Store
+from lake_platform.sources.limits import check_file_size
+
+GENERATED_LABEL = "_GENERATED.txt"
+_NOT_INPUT = (
+    *(".*", "_*", "~$*", "*~", "thumbs.db", "desktop.ini", "*.crc"),
+    *("readme*", "*.pdf", "*.doc", "*.docx"),
+    *("*.crdownload", "*.download", "*.part", "*.partial", "*.filepart", "*.tmp", "*.!qb"),
+)
+
+
+def is_input(path: str) -> bool:
+    """Not hidden, a marker, a manual or an unfinished download, nor in a folder that is."""
+    return not any(fnmatch(part, skip) for part in path.lower().split("/") for skip in _NOT_INPUT)
+
+
+def label_line(name: str, size: int) -> str:
+    """With the size, so that a real file saved under the same name is not taken as generated."""
+    return f"{name} ({size} bytes)"
+
+
+@dataclass
+class Listing:
+    offers: dict[str, list[Offer]] = field(default_factory=lambda: defaultdict(list))
+    refused: dict[str, LakeError] = field(default_factory=dict)
+    """By file name: those that belong to no partition."""
+
+
+class Inbox:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def folder_of(self, source: Source) -> str:
+        return self.store.uri(source.folder)
+
+    def how_to_supply(self, source: Source, partition: str = WHOLE) -> str:
+        wanted = f"{source.name} {partition}".strip()
+        return f"{wanted} has no input. {self.where_to_put(source)}"
+
+    def where_to_put(self, source: Source) -> str:
+        return f"Put its files in {self.folder_of(source)}/. {source.where_to_get}".strip()
+
+    def entries(self, source: Source) -> dict[str, Entry]:
+        """The source's files by name, oldest first."""
+        entries = sorted(self.store.files(source.folder), key=lambda e: (e.modified, e.path))
+        named = {entry.path.removeprefix(f"{source.folder}/"): entry for entry in entries}
+        return {
+            name: entry
+            for name, entry in named.items()
+            if is_input(name) and (source.claims is None or source.claims(name))
+        }
+
+    def listing(self, source: Source) -> Listing:
+        listing, unplaced = Listing(), []
+        known = set(source.partitioning.keys()) if source.partitioning else {WHOLE}
+        label = (self.store.read(f"{source.folder}/{GENERATED_LABEL}") or b"").decode().splitlines()
+        for name, entry in self.entries(source).items():
+            offer = Offer(
+                name,
+                self.store.uri(entry.path),
+                partial(self._save, entry),
+                partial(str, entry.stamp),
+                entry.size,
+                label_line(name, entry.size) in label,
+            )
+            try:
+                partition = source.partition_of(offer) if source.partition_of else WHOLE
+                if partition not in known:
+                    raise BadInputError(
+                        f"{name} is for {partition}, which is in the future or before "
+                        f"{min(known)}, the first period that can be loaded."
+                    )
+                listing.offers[partition].append(offer)
+            except BadInputError as error:
+                listing.refused[name] = error
+                unplaced.append(offer)
+        # A part that cannot tell its period must be judged with its folder, or the rest would
+        # be published as the whole.
+        for offer in unplaced:
+            folder = offer.name.rpartition("/")[0]
+            homes = [
+                own
+                for own in listing.offers.values()
+                if any(o.name.startswith(f"{folder}/") for o in own)
+            ]
+            if len(homes) == 1 and not source.choose:
+                homes[0].append(offer)
+                del listing.refused[offer.name]
+        return listing
+
+    def _save(self, entry: Entry, file: Path) -> str:
+        check_file_size(entry.path, entry.size)
+        self.store.download(entry.path, file)
+        return entry.stamp

@@ -1,0 +1,55 @@
+"""A home made by the first release opens whole."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from lake_platform_tests.harness.daemon import dagster_ui
+from lake_platform_tests.harness.driver import ROOT
+from lake_platform_tests.harness.records import ZONES, districts, month_of_trips
+
+RELEASE = "fab3406"
+
+
+def test_its_tables_history_failures_and_rollbacks_are_kept(lake, tmp_path):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"This checkout lacks the commit {RELEASE}.")
+    (release := tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x"], cwd=release, input=archive.stdout, check=True)
+    lake.env["LAKE_DOMAINS"] = "ibge,taxi"
+
+    def released(*words):
+        command = [sys.executable, "-m", "lake_platform", *words]
+        return subprocess.run(
+            command, cwd=release, env=os.environ | lake.env, capture_output=True
+        ).returncode
+
+    lake.put("taxi_zones/zones.csv", ZONES)
+    lake.put("taxi_trips/green_tripdata_2020-01.parquet", month_of_trips("2020-01"))
+    lake.put("taxi_trips/green_tripdata_2020-02.parquet", "<html>")
+    for count, names in [(4, ["ibge", "taxi"]), (5, ["ibge"])]:
+        lake.put("ibge/a.json", districts(count))
+        assert released("run", *names) == len(names) - 1
+    assert released("rollback", "clean_ibge") == 0
+    assert "planner" in (lake.home / "dagster/dagster.yaml").read_text()
+    with closing(sqlite3.connect(lake.home / "dagster/history/runs.db")) as database:
+        recorded = dict(database.execute("select run_id, status from runs"))
+    assert set(recorded.values()) == {"SUCCESS", "FAILURE"}
+
+    with dagster_ui(lake, without=["inbox_sensor", "dashboard_sensor"]) as ui:
+        states = ui.agrees_with_the_lake()
+        assert states["warehouse/trip", "2020-01|green"] == "ok"
+        assert states["clean_taxi_trips", "2020-02|green"] == "failed"
+        earlier = [run for run in ui.runs() if run["jobName"] == "__ASSET_JOB"]
+        assert {run["id"]: run["status"] for run in earlier}.items() >= recorded.items()
+        history = ui.graphql(
+            '{assetNodeOrError(assetKey: {path: ["ibge_cities"]}) {... on AssetNode {assetMaterializations {runId}}}}'
+        )["assetNodeOrError"]["assetMaterializations"]
+        assert len({event["runId"] for event in history} & set(recorded)) == 3
+    lake("run", "ibge")
+    assert lake.value("select count(*) from ibge_data_cities") == 4
