@@ -20,7 +20,12 @@ from lake_platform.declarations.columns import (
     text,
 )
 from lake_platform.declarations.domain import Domain
-from lake_platform.declarations.errors import BadInputError, NotPublishedError, UsageError
+from lake_platform.declarations.errors import (
+    BadInputError,
+    MisfitError,
+    NotPublishedError,
+    UsageError,
+)
 from lake_platform.declarations.folding import folded
 from lake_platform.declarations.partitions import Partitioning, group_of, period_of
 from lake_platform.declarations.question import Parameter, Question, Value
@@ -67,6 +72,7 @@ __all__ = [
     "HttpPartitions",
     "Layer",
     "Lookup",
+    "MisfitError",
     "MongoCollections",
     "NotPublishedError",
     "Offer",

@@ -2,6 +2,13 @@
 
 import gc
 import os
+import signal
+
+
+def _end_at_once(number: int, _: object) -> None:
+    """KeyboardInterrupt would wait for every thread's query. A kill loses nothing."""
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def start() -> None:
@@ -9,6 +16,8 @@ def start() -> None:
     gc.set_threshold(1_000_000)
     # NumPy's idle threads would spin on the cores that the load needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _end_at_once)
     from lake_platform.cli.main import main
 
     try:

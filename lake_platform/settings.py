@@ -1,6 +1,7 @@
 """The platform's settings. Each is read from the environment or `.env`, with the prefix `LAKE_`."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -127,7 +128,8 @@ class Settings:
                 message = message.replace(f":{spelling}@", ":***@")
             else:
                 message = message.replace(spelling, "***")
-        return message
+        # A publisher's address, which any domain may declare.
+        return re.sub(r"(https?://)[^\s/:@]*(:\S*)?@", r"\1", message)
 
 
 def _value(name: str, type_: Any, text: str) -> Any:
@@ -140,6 +142,8 @@ def _value(name: str, type_: Any, text: str) -> Any:
         raise ValueError("must be 1 or 0")
     if name in ("url", "inbox") and "://" in text and not text.startswith("s3://"):
         raise ValueError("must be a folder or s3://bucket/prefix")
+    if name in ("url", "inbox") and re.match(r"s3://[^/]*[:@]", text):
+        raise ValueError("must hold no keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
     if name == "timezone" and text not in available_timezones():
         raise ValueError("must be a zone's name, such as America/Sao_Paulo")
     if name in _SCHEMES and ServerUrl.parse(text).scheme not in _SCHEMES[name]:

@@ -51,11 +51,16 @@ class Arrivals:
         if is_wanted:
             self.asked.update(Step(asset, key) for key in (WHOLE, *asked))
         unpublished: dict[str, NotPublishedError] = {}
-        for key in dict.fromkeys([*filter(request.covers, intake.listing.offers), *asked]):
+        keys = [*intake.listing.offers, *(key for key, held in current.items() if held.set_aside)]
+        for key in dict.fromkeys([*filter(request.covers, keys), *asked]):
             try:
                 offers = intake.offers(key, ask_remote=key in asked)
-                if offers and (request.force or intake.may_differ(offers, current.get(key))):
-                    self.new[Step(asset, key)] = digest([(o.name, o.stamp()) for o in offers])
+                held = current.get(key)
+                insists = request.force or (request.allow_shrink and held and held.set_aside)
+                if (offers and insists) or intake.may_differ(offers, held):
+                    stamps = [(offer.name, offer.stamp()) for offer in offers]
+                    said = source.accumulates, held and held.id
+                    self.new[Step(asset, key)] = digest(stamps, *said)
             except NotPublishedError as error:
                 unpublished[key] = error
             except (LakeError, OSError) as error:

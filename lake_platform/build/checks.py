@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 UNREADABLE = "unreadable"
+PASSED_OVER = "nothing_passed_over"
 KEY_UNIQUE = "key_unique"
 WRITTEN_REJECTS = "lake__written_rejects"
+_MOST_NAMED = 30
 _UNREADABLE_SHARE, _UNREADABLE_ROWS = 0.05, 10
 
 
@@ -38,6 +40,7 @@ class Staged:
     published: Load | None
     attached: Sequence[str]
     allow_shrink: bool
+    passed_over: Sequence[str]
 
     @property
     def name(self) -> str:
@@ -82,7 +85,13 @@ def built_in_checks(recipe: Recipe) -> list[TableCheck]:
         checks += [
             TableCheck("row_accounting", "Rows read = rows kept + rows rejected.", _accounting),
             TableCheck("readable", "At most 5% of the rows, or ten, are unreadable.", _readable),
-            TableCheck("no_rejects", "No row is rejected.", _no_rejects, blocking=False),
+            TableCheck(
+                "no_rejects",
+                "Rows are rejected for routine reasons at most.",
+                _no_rejects,
+                blocking=False,
+            ),
+            TableCheck(PASSED_OVER, "No column, sheet or packed file is left out.", _whole, False),
         ]
     return checks
 
@@ -170,6 +179,15 @@ def _readable(staged: Staged) -> Found:
 def _no_rejects(staged: Staged) -> Found:
     routine = staged.recipe.table.routine_rejects
     return set(staged.rejects) <= set(routine), _by_reason(staged.rejects)
+
+
+def _whole(staged: Staged) -> Found:
+    return not staged.passed_over, passed_over_text(staged.passed_over)
+
+
+def passed_over_text(things: Sequence[str]) -> str:
+    more = f"; and {len(things) - _MOST_NAMED:,} more" if things[_MOST_NAMED:] else ""
+    return f"passed over: {'; '.join(things[:_MOST_NAMED])}{more}" if things else ""
 
 
 def _reference(reference: Reference, staged: Staged) -> Found:

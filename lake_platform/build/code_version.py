@@ -23,7 +23,8 @@ def shape_of(declared: object) -> object:
     """A declaration without its wording. None for any other value."""
     if isinstance(declared, Column):
         reading = declared.aliases, declared.absent, declared.fold, declared.upper
-        return declared.name, declared.type.sql, declared.nullable, *reading
+        written = declared.format, declared.decimal_mark, declared.missing_text
+        return declared.name, declared.type.sql, declared.nullable, *reading, *filter(None, written)
     if isinstance(declared, Table | Source):
         return declared.name, shape_of(declared.columns)
     if isinstance(declared, list | tuple) and declared:

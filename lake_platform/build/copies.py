@@ -31,16 +31,29 @@ class Copies:
         in_use = wanted or self._deployment.lake.table(table).withdrawn()
         if not in_use or (remembered == wanted and not self._verify):
             return wanted
-        if role not in self._answers and role not in self.errors:
-            try:
-                self._answers[role] = self._deployment.target(role).served()
-            except LakeError as error:
-                self.errors[role] = error
+        try:
+            served = {} if role in self.errors else self._ask(table, published)
+        except LakeError as error:
+            self.errors[role] = error
         if role in self.errors:
             return remembered or {}
-        served = self._answers[role].get(table.serve.name, {})
         if served != remembered:
             self._write(table, served)
+        return served
+
+    def _ask(self, table: Table, published: Mapping[str, Load]) -> Mapping[str, str]:
+        """A table that has lost rows by hand serves no load."""
+        assert table.serve
+        role, target = table.serve.role, self._deployment.target(table.serve.role)
+        if role not in self._answers:
+            self._answers[role] = target.served()
+        served = self._answers[role].get(table.serve.name, {})
+        loads = [load for key, load in published.items() if served.get(key) == load.id]
+        if loads and (count := target.count(table)) is not None:
+            expected = sum(load.rows_kept for load in loads)
+            # Loading again would not remove a row that belongs to no partition.
+            if count < expected or (count > expected and not table.partitioning):
+                return {}
         return served
 
     def remember(self, table: Table, partition: str, load: Load | None) -> None:
@@ -61,4 +74,5 @@ class Copies:
     def _path(self, table: Table) -> str:
         assert table.serve
         url, schema = self._deployment.url_of(table.serve.role), self._deployment.settings.schema
-        return f"cache/served/{digest(str(url), schema, table.serve.name)}"
+        owner = self._deployment.lake.owner
+        return f"cache/served/{digest(str(url), schema, table.serve.name, owner)}"

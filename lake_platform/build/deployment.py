@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lake_platform.build.journal import Journal
+from lake_platform.build.source_tables import SourceTables
 from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.declarations.source import Source
 from lake_platform.lake.catalog import Catalog
@@ -58,7 +59,10 @@ class Deployment:
         return Lake(open_store(self.settings.lake_location, cache, self._s3_client))
 
     def intake(self, source: Source) -> Intake:
-        return Intake(source, self.lake, self.inbox, self.connections)
+        return Intake(source, self.lake, self.inbox, self.connections, self.tables_of(source))
+
+    def tables_of(self, source: Source) -> SourceTables:
+        return SourceTables(source, self.lake, self.settings, lambda: self.graph)
 
     @cached_property
     def embedded(self) -> Embedded:

@@ -1,7 +1,7 @@
-"""Going back: rollback to an earlier load, and forgetting a bronze file."""
+"""Going back: rollback to an earlier load, and forgetting a file."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.request import Request
@@ -11,6 +11,7 @@ from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import Load
 from lake_platform.lake.publishing import publish, withdraw
 
@@ -25,29 +26,35 @@ def matches_partition(text: str | None, key: str) -> bool:
 def rollback(
     deployment: Deployment, table: Table, partition: str | None, to: str | None
 ) -> tuple[Load, Outcome]:
-    stored = deployment.lake.table(table)
+    stored, recipe = deployment.lake.table(table), deployment.graph.recipe(table.name)
+    if recipe.error:
+        raise recipe.error
     published = stored.published()
     history = [load for load in stored.history() if matches_partition(partition, load.partition)]
-    target = _named(history, to) if to else _previous(table, history, published)
+    target = _named(history, to) if to else _previous(deployment, table, history, published)
+    if name := _forgotten_in(deployment, table, target):
+        raise LakeError(f"{target.id} has rows of {name}, which is forgotten. Nothing changed.")
+    if not stored.is_whole(target, anywhere=True):
+        raise LakeError(f"The files of {target.id} have been removed or changed. Nothing changed.")
     # The hold comes first, or a sensor could rebuild the table at once.
-    recipe = deployment.graph.recipe(table.name)
-    stored.hold(
-        target, recipe.fingerprint(Snapshot(deployment.lake).inputs(recipe, target.partition))
-    )
+    inputs = Snapshot(deployment.lake).inputs(recipe, target.partition)
+    stored.hold(target, recipe.hold_fingerprint(inputs))
     publish(stored, target, published.get(target.partition))
     return target, _rebuild_downstream(deployment, table.name)
 
 
 def forget(deployment: Deployment, name: str, *, undo: bool = False) -> tuple[BronzeFile, Outcome]:
     """The file stays in bronze, and is ignored there and in the inbox."""
-    source, file = _find(deployment, name, forgotten_first=undo)
+    source, file = _find(deployment, name, forgotten=undo)
     bronze = deployment.lake.bronze(source)
     if undo:
-        bronze.remember(file.sha256)
+        bronze.remember(file)
     else:
-        bronze.forget(file)
-        _withdraw_orphans(deployment, source)
-    return file, _rebuild_downstream(deployment, source.asset)
+        counted = [f for delivery in bronze.current().values() for f in delivery.files]
+        is_copy = any(f.sha256 == file.sha256 and f.name != file.name for f in counted)
+        bronze.forget(file, copy_only=is_copy)
+        _take_back_its_rows(deployment, source)
+    return file, _rebuild_downstream(deployment, source.asset, mended=source)
 
 
 def _named(history: Sequence[Load], to: str) -> Load:
@@ -59,42 +66,102 @@ def _named(history: Sequence[Load], to: str) -> Load:
     return found[0]
 
 
-def _previous(table: Table, history: Sequence[Load], published: Mapping[str, Load]) -> Load:
+def _previous(
+    deployment: Deployment, table: Table, history: Sequence[Load], published: Mapping[str, Load]
+) -> Load:
+    """Back along what each load replaced, so that one which was rolled back does not return."""
     keys = sorted({load.partition for load in history} & set(published))
     if keys[1:]:
         raise UsageError(f"Choose a partition of {table.name} with --partition: {', '.join(keys)}.")
     for live in (published[key] for key in keys):
-        for load in history:
-            is_older = load.partition == live.partition and load.id < live.id
-            if is_older and load.fingerprint != live.fingerprint:
+        own, stored = (
+            {v.id: v for v in history if v.partition == live.partition},
+            deployment.lake.table(table),
+        )
+        load: Load | None = live
+        while load:
+            if load.fingerprint != live.fingerprint and not _forgotten_in(deployment, table, load):
                 return load
-    raise LakeError(f"{table.name} has no earlier load from other input. See `lake history`.")
+            replaced = stored.replaced_by(load)
+            older = (id_ for id_ in own if id_ < load.id)
+            load = own.get(max(older, default="") if replaced is None else replaced)
+    raise LakeError(
+        f"{table.name} has no earlier load from other input, but for any with forgotten rows. "
+        "See `lake history`."
+    )
 
 
-def _find(deployment: Deployment, name: str, *, forgotten_first: bool) -> tuple[Source, BronzeFile]:
-    """By name, path or hash. Of several editions, the newest."""
+def _forgotten_in(deployment: Deployment, table: Table, load: Load) -> str | None:
+    """A forgotten file whose rows it has. Further downstream, any that was in use at the time."""
+    upstream, own = (
+        deployment.graph.with_upstream([table.name]),
+        deployment.graph.recipe(table.name).source,
+    )
+    for source in (s for asset, s in deployment.catalog.sources.items() if asset in upstream):
+        bronze = deployment.lake.bronze(source)
+        if not (marks := bronze.forgotten()):
+            continue
+        if source is own:
+            files = deployment.tables_of(source).files_of(load)
+        else:
+            history = bronze.history(
+                load.partition if source.partitioning and load.partition else None
+            )
+            unread = {aside.file.sha256 for delivery in history for aside in delivery.set_aside}
+            files = [
+                file
+                for delivery in history
+                for file in delivery.listed
+                if file.sha256 not in unread
+                and time_of(delivery.id) < load.loaded_at
+                and load.loaded_at.timestamp() < marks.get(file.sha256, 0)
+            ]
+        for file in (file for file in files if file.sha256 in marks):
+            return file.name
+    return None
+
+
+def _find(deployment: Deployment, name: str, *, forgotten: bool) -> tuple[Source, BronzeFile]:
+    """By name, path or hash. Of several editions, the newest that is not yet as it is to be."""
     found = []
     for source in deployment.catalog.sources.values():
-        history = deployment.lake.bronze(source).history()
-        files = [file for delivery in history for file in delivery.files]
-        forgotten = [file for delivery in history for file in delivery.forgotten]
-        newest: dict[str, BronzeFile] = {}
-        for file in forgotten if forgotten_first else [*files, *forgotten]:
-            path = f"/{source.folder}/{file.name}"
-            by_hash = len(name) >= _SHORTEST_HASH and file.sha256.startswith(name)
-            if by_hash or path.endswith(f"/{name}") or name.endswith((path, file.path)):
-                newest.setdefault(path, file)
+        marks, newest = deployment.lake.bronze(source).forgotten(), dict[str, BronzeFile]()
+        for file in _editions(deployment, source, name):
+            if forgotten == (file.sha256 in marks or file.copy_mark in marks):
+                newest.setdefault(file.sha256 if file.sha256.startswith(name) else file.name, file)
         found += [(source, file) for file in newest.values()]
     if not found:
-        state = "forgotten" if forgotten_first else "loaded"
-        raise LakeError(f"No file {name} has been {state}. `lake history TABLE` names the files.")
+        state = "has been forgotten" if forgotten else "is in the inbox or in use"
+        raise LakeError(f"No file {name} {state}. `lake history TABLE` names the files.")
     if found[1:]:
         listed = ", ".join(f"{source.folder}/{file.name}" for source, file in found)
         raise UsageError(f"{name} could be any of: {listed}.")
     return found[0]
 
 
-def _withdraw_orphans(deployment: Deployment, source: Source) -> None:
+def _editions(deployment: Deployment, source: Source, name: str) -> Iterator[BronzeFile]:
+    """What the inbox holds now comes first, whether or not a run has seen it."""
+
+    def is_named(file_name: str) -> bool:
+        path = f"/{source.folder}/{file_name}"
+        return path.endswith(f"/{name}") or name.endswith(path)
+
+    intake = deployment.intake(source)
+    if any(map(is_named, deployment.inbox.entries(source))):
+        offers = (offer for own in intake.listing.offers.values() for offer in own)
+        yield from (intake.keep(offer) for offer in offers if is_named(offer.name))
+    for delivery in (*intake.bronze.current().values(), *intake.bronze.history(failed=True)):
+        for file in (
+            *(a.file for a in delivery.set_aside),
+            *delivery.listed[::-1],
+            *delivery.files,
+        ):
+            by_hash = len(name) >= _SHORTEST_HASH and file.sha256.startswith(name)
+            if by_hash or is_named(file.name) or name.endswith(file.path):
+                yield file
+
+
+def _take_back_its_rows(deployment: Deployment, source: Source) -> None:
     """Partitions that have lost all of an input cannot be rebuilt, so they go."""
     affected = deployment.graph.with_downstream(source.asset)
     for recipe in (r for name, r in deployment.graph.recipes.items() if name in affected):
@@ -103,8 +170,17 @@ def _withdraw_orphans(deployment: Deployment, source: Source) -> None:
             present = snapshot.inputs(recipe, key)
             if any(input_.asset not in present for input_ in recipe.required):
                 withdraw(stored, load)
+            elif stored.held_at(load) and _forgotten_in(deployment, recipe.table, load):
+                stored.hold(load, "")
 
 
-def _rebuild_downstream(deployment: Deployment, asset: str) -> Outcome:
+def _rebuild_downstream(
+    deployment: Deployment, asset: str, mended: Source | None = None
+) -> Outcome:
     request = Request(sorted(deployment.graph.with_downstream(asset)), allow_shrink=True)
+    if mended:
+        # A run that stopped to ask about the file has its answer.
+        for failure in deployment.journal.open_failures():
+            if failure.asset == mended.asset and not failure.remote:
+                deployment.journal.close(failure.step)
     return run(deployment, request, look_at_sources=False)

@@ -22,7 +22,9 @@ class Graph:
             for table in recipe.tables:
                 if table.name in path:
                     circle = " -> ".join([*path[path.index(table.name) :], table.name])
-                    recipe.refuse(UsageError(f"Tables read each other: {circle}."))
+                    is_source = table.name == name and f"raw_{name}" in self.catalog.sources
+                    hint = f" In {name}.sql, its source is called raw_{name}." * is_source
+                    recipe.refuse(UsageError(f"Tables read each other: {circle}.{hint}"))
                     break
                 self.recipe(table.name, path)
             self._recipes[name] = recipe

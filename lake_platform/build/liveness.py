@@ -1,5 +1,7 @@
 """Which runs of this home are alive. A lock ends with its process, so none goes stale."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,6 +34,18 @@ def runs(settings: Settings) -> tuple[dict[str, float], list[str]]:
             except Timeout:
                 living[mark.stem] = mark.stat().st_mtime
     return living, killed
+
+
+def clear_scratch(settings: Settings) -> None:
+    """Removes what interrupted runs left there, unless some run is at work."""
+    living, killed = runs(settings)
+    if killed and not living:
+        for folder in settings.scratch.glob("*-*"):
+            with suppress(ValueError, PermissionError):
+                try:
+                    os.kill(int(folder.name.partition("-")[0]), 0)
+                except ProcessLookupError:
+                    shutil.rmtree(folder, ignore_errors=True)
 
 
 def bury(settings: Settings, run_id: str) -> None:

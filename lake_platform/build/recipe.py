@@ -15,6 +15,8 @@ from lake_platform.lake.ids import digest
 from lake_platform.settings import Settings
 
 Input = Source | Table
+_RULES = 2
+"""Raised whenever the same input would give other rows, so that lakes are rebuilt."""
 
 
 class Recipe:
@@ -28,8 +30,7 @@ class Recipe:
         self.source: Source | None = None
         self.lookups: Sequence[Lookup] = ()
         self.tables: Sequence[Table] = ()
-        self.version = "broken"
-        """Covers all that decides the rows, and not the wording of descriptions."""
+        self._own_version = "broken"
         self.error: UsageError | None = None
         try:
             self._read_files(catalog)
@@ -64,8 +65,18 @@ class Recipe:
         """Whether the input's partition `key` goes into this one."""
         return self.partition_read(input_, partition) in (None, key)
 
+    @property
+    def version(self) -> str:
+        """Covers all that decides the rows, and not the wording of descriptions."""
+        reading = self.source and (self.source.encoding, self.source.takes_some_columns)
+        return digest(self._own_version, _RULES, reading)
+
     def fingerprint(self, inputs: Mapping[str, str]) -> str:
         return digest(self.version, inputs)
+
+    def hold_fingerprint(self, inputs: Mapping[str, str]) -> str:
+        """Without the rules of reading, so that an upgrade ends no rollback."""
+        return digest(self._own_version, inputs)
 
     def _read_files(self, catalog: Catalog) -> None:
         table, folder = self.table, self.table.sql_folder
@@ -92,7 +103,7 @@ class Recipe:
         read = [catalog.tables[name] for name in reads if name in catalog.tables]
         self.tables = list(dict.fromkeys(read + blocking))
         try:
-            self.version = self._version(catalog)
+            self._own_version = self._version(catalog)
         except (OSError, SyntaxError) as error:
             raise UsageError(f"{table.name} needs a file that cannot be read: {error}") from error
 

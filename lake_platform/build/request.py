@@ -44,9 +44,11 @@ class Selection:
     def __init__(self, names: Sequence[str], graph: Graph) -> None:
         catalog = graph.catalog
         self.domains = [name for name in names if name in catalog.domains]
-        self.asked_for = {
-            asset for name in names if name not in self.domains for asset in _meant(name, graph)
-        }
+        self.broken = {name: catalog.broken[name] for name in names if name in catalog.broken}
+        if self.broken and self.broken.keys() == set(names):
+            raise self.broken[names[0]]
+        others = (name for name in names if name not in (*self.domains, *self.broken))
+        self.asked_for = {asset for name in others for asset in _meant(name, graph)}
         self.named = graph.with_upstream(self.asked_for)
         in_domains = [
             asset for asset, item in catalog.assets.items() if item.domain in self.domains
@@ -59,8 +61,6 @@ class Selection:
 def _meant(name: str, graph: Graph) -> set[str]:
     """A served name stands for that copy, and else a source's for the tables that read it."""
     catalog = graph.catalog
-    if name in catalog.broken:
-        raise catalog.broken[name]
     assets = {asset for asset in catalog.served if asset.rpartition("/")[2] == name}
     if not assets and f"raw_{name}" in catalog.sources:
         readers = (r.table for r in graph.recipes.values() if r.source and r.source.name == name)

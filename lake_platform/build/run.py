@@ -9,12 +9,15 @@ from itertools import count
 
 from lake_platform.build import liveness, steps
 from lake_platform.build.arrivals import Arrivals
+from lake_platform.build.checks import passed_over_text
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step
+from lake_platform.build.left_out import passed_over, set_aside
 from lake_platform.build.plan import Plan
 from lake_platform.build.request import Request, Selection
+from lake_platform.build.snapshot import Snapshot
 from lake_platform.build.steps import Result
-from lake_platform.declarations.errors import NoInputError
+from lake_platform.declarations.errors import DamagedError, EmptiedError, NoInputError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.lake.ids import new_id
 
@@ -33,9 +36,12 @@ class Outcome:
 
 
 def run(deployment: Deployment, request: Request, *, look_at_sources: bool = True) -> Outcome:
-    sources = Selection(request.names, deployment.graph).sources if look_at_sources else []
+    selection = Selection(request.names, deployment.graph)
+    sources = selection.sources if look_at_sources else []
+    liveness.clear_scratch(deployment.settings)
     # A vacuum must leave this run's files alone, and sensors wait for it.
     with liveness.running(deployment.settings, new_id()):
+        mend_emptied(deployment, selection.assets)
         arrivals = Arrivals(deployment, request, sources, remotes=True)
         plan = Plan(deployment, request, arrivals.new, verify=True)
         failures = record_errors(deployment, request, arrivals, plan)
@@ -52,12 +58,32 @@ def run(deployment: Deployment, request: Request, *, look_at_sources: bool = Tru
         for result in results
         if result.waits_for and result.step in arrivals.new
     }
-    broken = plan.broken | ({} if request.names else deployment.catalog.broken)
+    broken = plan.broken | (selection.broken if request.names else deployment.catalog.broken)
+    after = Snapshot(deployment.lake)
+    failures += [
+        f for f in set_aside(deployment, after, selection.assets) if request.covers(f.partition)
+    ]
+    notes += [
+        f"Warning: {source.name}: {passed_over_text(files)}"
+        for source in sources
+        if (files := passed_over(deployment, after, source))
+    ]
     described = deployment.journal.failure
     failures += [described(Step(name, WHOLE), error) for name, error in broken.items()]
     return Outcome(
         results, failures, [described(*pair) for pair in unmet.items()], [*arrivals.notes, *notes]
     )
+
+
+def mend_emptied(deployment: Deployment, assets: Collection[str]) -> None:
+    """A table whose records a power cut has emptied is built again from bronze."""
+    for table in (table for name, table in deployment.catalog.tables.items() if name in assets):
+        try:
+            deployment.lake.table(table).published()
+        except EmptiedError:
+            deployment.lake.table(table).start_anew()
+        except DamagedError:
+            continue
 
 
 def record_errors(
@@ -91,13 +117,10 @@ def close_mended(
         partitioning = catalog.assets[asset].partitioning
         if partitioning and key in partitioning.keys() and not request.covers(key):
             continue
-        is_table = asset in catalog.tables
-        source = deployment.graph.recipe(asset).source if is_table else catalog.sources.get(asset)
-        if source:
-            is_unasked = Step(source.asset, key) not in arrivals.asked
-            if source.asset not in arrivals.sources or Step(source.asset, WHOLE) in arrivals.errors:
+        if source := catalog.sources.get(asset):
+            if asset not in arrivals.sources or Step(asset, WHOLE) in arrivals.errors:
                 continue
-            if failure.remote and is_unasked and deployment.intake(source).remote:
+            if failure.remote and step not in arrivals.asked and deployment.intake(source).remote:
                 continue
         deployment.journal.close(step)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from datetime import UTC, datetime
 
 from lake_platform.build.recipe import Input, Recipe
@@ -19,13 +20,25 @@ class Snapshot:
         self._lake = lake
         self._today = datetime.now(UTC).date().isoformat()
         self._deliveries: dict[Source, dict[str, Delivery]] = {}
+        self._with_files: dict[Source, dict[str, Delivery]] = {}
         self._loads: dict[Table, dict[str, Load]] = {}
 
-    def deliveries(self, source: Source) -> Mapping[str, Delivery]:
+    def bronze(self, source: Source) -> Mapping[str, Delivery]:
+        """Also of partitions whose files are all forgotten or set aside."""
         if source not in self._deliveries:
-            current = self._lake.bronze(source).current()
-            self._deliveries[source] = {key: held for key, held in current.items() if held.files}
+            self._deliveries[source] = self._lake.bronze(source).current()
         return self._deliveries[source]
+
+    def deliveries(self, source: Source) -> Mapping[str, Delivery]:
+        if source not in self._with_files:
+            self._with_files[source] = {k: d for k, d in self.bronze(source).items() if d.files}
+        return self._with_files[source]
+
+    def supposing(self, source: Source, delivery: Delivery) -> "Snapshot":
+        other = copy(self)
+        other._deliveries = {source: {**self.bronze(source), delivery.partition: delivery}}
+        other._with_files = {}
+        return other
 
     def loads(self, table: Table) -> Mapping[str, Load]:
         if table not in self._loads:
@@ -46,9 +59,12 @@ class Snapshot:
 
     def is_stale(self, recipe: Recipe, partition: str) -> bool:
         """Whether building it now could give other rows. A load that was rolled back to is not."""
-        load = self.loads(recipe.table).get(partition)
-        fingerprint = recipe.fingerprint(self.inputs(recipe, partition))
-        return not (load and self._lake.table(recipe.table).is_up_to_date(load, fingerprint))
+        load, inputs = self.loads(recipe.table).get(partition), self.inputs(recipe, partition)
+        stored = self._lake.table(recipe.table)
+        if not load or not stored.is_whole(load):
+            return True
+        is_current = load.fingerprint == recipe.fingerprint(inputs)
+        return not is_current and not stored.is_held(load, recipe.hold_fingerprint(inputs))
 
     def is_unchecked(self, recipe: Recipe, partition: str) -> bool:
         """Whether its declared checks, or a table that it refers to, changed since they ran."""

@@ -20,17 +20,17 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.recipe import Recipe
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.build.transform import REJECTS, RESULT
-from lake_platform.build.writing import SET_ASIDE, write_data, write_rejects
+from lake_platform.build.writing import SET_ASIDE, changed_by_casting, write_data, write_rejects
 from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.errors import BadInputError, LakeError
-from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.engines.choice import open_session
 from lake_platform.engines.session import Session
-from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import CheckError, CheckResult, Load, StagedLoad
 from lake_platform.lake.sqltext import identifiers
+from lake_platform.readers.reading import Findings
 
 _SOURCE_ROWS = "lake__source_rows"
 _NO_REJECTS = "select cast(0 as bigint) as row_id, '' as reason where false"
@@ -45,19 +45,21 @@ def staging(
         settings.scratch_folder() as scratch,
         closing(open_session(settings, store, Path(scratch), cores)) as session,
     ):
-        yield Staging(deployment.lake.table(recipe.table), recipe, partition, snapshot, session)
+        yield Staging(deployment, recipe, partition, snapshot, session)
 
 
 class Staging:
     def __init__(
         self,
-        stored: LakeTable,
+        deployment: Deployment,
         recipe: Recipe,
         partition: str,
         snapshot: Snapshot,
         session: Session,
     ) -> None:
-        self._stored, self._recipe, self._partition = stored, recipe, partition
+        self._deployment, self._recipe, self._partition = deployment, recipe, partition
+        self._stored = deployment.lake.table(recipe.table)
+        self._passed_over: Sequence[str] = ()
         self._snapshot, self._session, self._table = snapshot, session, recipe.table
         self._id = new_id()
         self._published = snapshot.loads(recipe.table).get(partition)
@@ -68,12 +70,16 @@ class Staging:
         self._stored.check_declaration()
         source = self._recipe.source
         try:
-            rows_read = self._attach_source(source) if source else None
+            findings = self._attach_source(source, allow_shrink) if source else None
+            rows_read = sum(findings.rows.values()) if findings else None
             load = self._write_and_audit(rows_read, allow_shrink, drop_repeats=False)
             # Few files repeat a row, so the search for repeats waits until the key shows one.
             if source and any(c.name == KEY_UNIQUE and not c.passed for c in load.checks):
                 load = self._write_and_audit(rows_read, allow_shrink, drop_repeats=True)
-            return self._passing(load, load.checks)
+            staged = self._passing(load, load.checks)
+            if source and findings:
+                self._deployment.lake.bronze(source).learn(findings.formats)
+            return staged
         except Exception:
             with suppress(LakeError, OSError):
                 self._stored.discard(self._id)
@@ -86,7 +92,7 @@ class Staging:
         # A declared check may read the source and the transform's CTEs.
         if self._table.checks and not self._table.computation:
             if source:
-                self._attach_source(source)
+                self._attach_source(source, allow_shrink=True)
                 self._name_readable_rows(source, drop_repeats=False)
             self._transform()
         self._session.attach_loads(self._table, [load])
@@ -120,19 +126,30 @@ class Staging:
             self._session.attach_arrow(lookup.name, rows)
         return attached
 
-    def _attach_source(self, source: Source) -> int:
-        delivery = self._snapshot.deliveries(source)[self._partition]
-        companions = {c.name: self._snapshot.deliveries(c)[WHOLE] for c in source.companions}
+    def _attach_source(self, source: Source, allow_shrink: bool) -> Findings:
+        files = self._snapshot.deliveries(source)[self._partition].files
+        tables = self._deployment.tables_of(source)
+        if self._deployment.lake.bronze(source).has_lost_a_record(self._partition):
+            raise LakeError(
+                f"The newest record of the files of {source.name} is empty, as after a power cut. "
+                "Put the files that came last in the inbox again."
+            )
         try:
-            rows = self._session.attach_source(_SOURCE_ROWS, source, delivery, companions)
+            findings = self._session.attach_source(
+                _SOURCE_ROWS, tables.reading(self._partition, files)
+            )
             self._session.materialize(
                 SET_ASIDE,
                 f"select row_id, '{UNREADABLE}' as reason from {_SOURCE_ROWS} where unreadable",
             )
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
-            names = ", ".join(file.name for file in delivery.files)
+            names = ", ".join(file.name for file in files[:5])
             raise BadInputError(f"{names} is damaged: {str(error).splitlines()[0]}") from error
-        return rows
+        empty = [file for file in files if not findings.rows[file.name]]
+        if empty and not allow_shrink:
+            _refuse_emptied(empty, tables.loaded(self._partition))
+        self._passed_over = list(findings.passed_over)
+        return findings
 
     def _write_and_audit(
         self, rows_read: int | None, allow_shrink: bool, *, drop_repeats: bool
@@ -141,6 +158,8 @@ class Staging:
         if source:
             self._name_readable_rows(source, drop_repeats=drop_repeats)
         self._transform()
+        if changed := changed_by_casting(self._session, self._table):
+            raise CheckError([CheckResult("schema", False, True, changed)])
         files, schema, nulls = write_data(self._session, self._stored, self._id, self._partition)
         reject_files, rejects = (
             write_rejects(self._session, self._stored, self._id) if source else ([], {})
@@ -192,7 +211,16 @@ class Staging:
     ) -> Staged:
         where = self._session, self._recipe, self._partition
         counts = read, kept, rejects
-        return Staged(*where, schema, nulls, *counts, self._published, self._attached, allow_shrink)
+        return Staged(
+            *where,
+            schema,
+            nulls,
+            *counts,
+            self._published,
+            self._attached,
+            allow_shrink,
+            self._passed_over,
+        )
 
     def _transform(self) -> None:
         session, table, sql = self._session, self._table, self._recipe.sql
@@ -209,3 +237,15 @@ class Staging:
                     )
             except session.mistakes as error:
                 raise sql.explain(error) from error
+
+
+def _refuse_emptied(empty: Sequence[BronzeFile], loaded: Sequence[BronzeFile]) -> None:
+    """A new file without rows adds nothing. In place of a loaded one, it is a failed export."""
+    names, contents = {file.name for file in loaded}, {file.sha256 for file in loaded}
+    for file in (file for file in empty if file.name in names and file.sha256 not in contents):
+        error = BadInputError(
+            f"{file.name} is empty now: it holds no records. If its rows are to go, run with "
+            "--allow-shrink."
+        )
+        error.file = file.name
+        raise error

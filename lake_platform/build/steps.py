@@ -21,6 +21,7 @@ from lake_platform.declarations.errors import (
     BadInputError,
     ConflictError,
     LakeError,
+    MisfitError,
     NoInputError,
     NotPublishedError,
 )
@@ -28,10 +29,9 @@ from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake import publishing
-from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.duck import CORES
-from lake_platform.lake.load import CheckError, Load, StagedLoad
-from lake_platform.sources.intake import Intake
+from lake_platform.lake.load import Load, StagedLoad
+from lake_platform.sources.intake import Intake, Receipt
 
 log = logging.getLogger(__name__)
 _PARTITIONS_AT_ONCE = 4
@@ -45,7 +45,7 @@ class Shipment:
     load: Load | None
 
 
-Product = Delivery | StagedLoad | Shipment
+Product = Receipt | StagedLoad | Shipment
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,24 @@ class Result:
     seconds: float = 0
 
 
-def fetch(intake: Intake, partition: str, request: Request, *, ask_remote: bool) -> Delivery:
+def fetch(intake: Intake, partition: str, request: Request, *, ask_remote: bool) -> Receipt:
     try:
-        return intake.receive(partition, ask_remote=ask_remote, allow_shrink=request.allow_shrink)
+        return intake.receive(
+            partition, ask_remote=ask_remote, allow_shrink=request.allow_shrink, force=request.force
+        )
     except NotPublishedError as error:
         # A period may be still to come. A file that is always there has moved.
         raise error if intake.source.partitioning else LakeError(str(error)) from None
+
+
+def record(intake: Intake, receipt: Receipt, request: Request) -> None:
+    """If another run was quicker, the files are received again on top of its delivery."""
+    delivery = receipt.delivery
+    for _ in range(_TRIES_AGAINST_OTHER_RUNS):
+        with suppress(ConflictError):
+            return intake.record(receipt)
+        receipt = fetch(intake, delivery.partition, request, ask_remote=delivery.is_remote)
+    raise ConflictError("Its files kept changing. Run again.")
 
 
 def stage(
@@ -75,23 +87,55 @@ def stage(
     snapshot: Snapshot,
     cores: int = CORES,
 ) -> StagedLoad | None:
-    """Builds and audits the partition, or only audits it again. None if it needs neither."""
+    """Builds and audits the partition, or only audits it again. None if it needs neither.
+
+    A new file that cannot be read is set aside, and the rest is built without it.
+    """
     if recipe.error:
         raise recipe.error
     _require_inputs(deployment, recipe, partition, snapshot)
+    source, rest, misfits = recipe.source, None, False
+    try:
+        while not rest or rest.files:
+            try:
+                return _build(deployment, recipe, partition, request, snapshot, cores)
+            except BadInputError as error:
+                if not source:
+                    raise
+                cause, misfits = (
+                    deployment.settings.redact(str(error)),
+                    misfits or isinstance(error, MisfitError),
+                )
+                rest = deployment.tables_of(source).without(
+                    snapshot.bronze(source)[partition], error, cause
+                )
+                # Where no file fits the declaration, it is more likely that which is wrong.
+                if not rest or (misfits and not rest.files):
+                    rest = None
+                    raise
+                snapshot = snapshot.supposing(source, rest)
+        return None
+    finally:
+        if source and rest:
+            deployment.lake.bronze(source).record(rest)
+
+
+def _build(
+    deployment: Deployment,
+    recipe: Recipe,
+    partition: str,
+    request: Request,
+    snapshot: Snapshot,
+    cores: int,
+) -> StagedLoad | None:
     if not request.force and not snapshot.is_stale(recipe, partition):
         is_unchecked = snapshot.is_unchecked(recipe, partition)
         return audit(deployment, recipe, partition, snapshot, cores) if is_unchecked else None
     # The engine is slow to import, and a run with nothing to do needs none.
     from lake_platform.build.staging import staging
 
-    try:
-        with staging(deployment, recipe, partition, snapshot, cores) as work:
-            return work.build(allow_shrink=request.allow_shrink)
-    except (BadInputError, CheckError) as error:
-        if recipe.source:
-            _set_aside(deployment, recipe.source, partition, snapshot, error)
-        raise
+    with staging(deployment, recipe, partition, snapshot, cores) as work:
+        return work.build(allow_shrink=request.allow_shrink)
 
 
 def audit(
@@ -186,8 +230,8 @@ def store(deployment: Deployment, prepared: Result, request: Request) -> Result:
 
     def second_half() -> Product | None:
         deployment.lake.create()
-        if isinstance(product, Delivery):
-            deployment.lake.bronze(catalog.sources[step.asset]).record(product)
+        if isinstance(product, Receipt):
+            record(deployment.intake(catalog.sources[step.asset]), product, request)
         elif isinstance(product, StagedLoad):
             publish(deployment, deployment.graph.recipe(step.asset), product, request)
         elif product:
@@ -213,8 +257,7 @@ def attempt(
     except NoInputError as error:
         return Result(step, waits_for=deployment.settings.redact(str(error)))
     except Exception as error:
-        remote = asks_remote or getattr(error, "is_remote", False)
-        return Result(step, failure=deployment.journal.fail(step, error, remote=remote))
+        return Result(step, failure=deployment.journal.fail(step, error, remote=asks_remote))
 
 
 def _require_inputs(
@@ -229,18 +272,3 @@ def _require_inputs(
         if not (upstream := deployment.graph.recipe(input_.name)).error:
             _require_inputs(deployment, upstream, key, snapshot)
         raise NoInputError(f"{Step(input_.name, key)} is not loaded yet.")
-
-
-def _set_aside(
-    deployment: Deployment, source: Source, partition: str, snapshot: Snapshot, error: LakeError
-) -> None:
-    """Files that fail to load stop being current, unless some table has taken them."""
-    delivery = snapshot.deliveries(source)[partition]
-    error.is_remote = delivery.is_remote
-    # Left unmarked, the files fail once more, and are marked then.
-    with suppress(LakeError, OSError):
-        for table in (r.table for r in deployment.graph.recipes.values() if r.source is source):
-            load = deployment.lake.table(table).published().get(partition)
-            if load and load.inputs.get(source.asset) == delivery.fingerprint:
-                return
-        deployment.lake.bronze(source).mark_failed(delivery, str(error))

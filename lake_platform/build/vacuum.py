@@ -2,12 +2,14 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 from lake_platform.build import liveness
 from lake_platform.build.deployment import Deployment
+from lake_platform.declarations.errors import DamagedError
 from lake_platform.lake.delta import LakeTable
-from lake_platform.lake.ids import time_of
+from lake_platform.lake.ids import is_id, time_of
 from lake_platform.lake.store import Folder, Store
 
 _DAY_SECONDS = 86_400
@@ -31,10 +33,12 @@ def vacuum(deployment: Deployment, keep_days: float, *, dry_run: bool) -> list[G
     garbage = []
     for table in deployment.catalog.tables.values():
         stored = lake.table(table)
-        for load_id, size in _unneeded_loads(stored, cutoff).items():
-            garbage.append(Garbage(table.name, load_id, size))
-            if not dry_run:
-                stored.discard(load_id)
+        # What a damaged table still needs cannot be told.
+        with suppress(DamagedError):
+            for load_id, size in _unneeded_loads(stored, cutoff).items():
+                garbage.append(Garbage(table.name, load_id, size))
+                if not dry_run:
+                    stored.discard(load_id)
     for store, folder in ((lake.store, "_scratch"), (Folder(str(settings.home)), "scratch")):
         for path, size in _leftovers(store, folder, cutoff).items():
             garbage.append(Garbage(folder, path, size))
@@ -53,7 +57,7 @@ def _unneeded_loads(stored: LakeTable, cutoff: float) -> dict[str, int]:
     recorded = {load.id: load for load in stored.history()}
     live = stored.published()
     unneeded = {}
-    for load_id, size in sizes.items():
+    for load_id, size in ((name, size) for name, size in sizes.items() if is_id(name)):
         ended = time_of(load_id).timestamp()
         if load := recorded.get(load_id):
             if live.get(load.partition) == load:

@@ -1,5 +1,6 @@
 """Writes a transform's result and its rejects as the files of a load."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,12 +11,15 @@ import pyarrow.parquet as pq
 from lake_platform.build.checks import WRITTEN_REJECTS
 from lake_platform.build.transform import REJECTS, RESULT
 from lake_platform.declarations.columns import one_of
+from lake_platform.declarations.table import Table
 from lake_platform.engines.session import Session
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.load import DataFile
 from lake_platform.lake.sqltext import identifier
 from lake_platform.lake.store import Entry
+from lake_platform.readers.numbers import has_more_digits
 
+_FRACTIONAL = r"double|float|decimal\(\d+, ?[1-9]"
 SET_ASIDE = "lake__set_aside"
 """The source rows that the SQL file never sees: `row_id` and `reason`."""
 
@@ -24,6 +28,34 @@ class Written(NamedTuple):
     files: Sequence[DataFile]
     schema: pa.Schema
     nulls: Counter[str]
+
+
+def changed_by_casting(session: Session, table: Table) -> str:
+    """A result may be rounded to a decimal, but loses no fraction or time of day unasked."""
+    given, tests = session.columns(f"select * from {RESULT}"), {}
+    for column in (column for column in table.columns if column.name in given):
+        name, kind = identifier(column.name), given[column.name].lower()
+        is_text = kind in ("varchar", "string")
+        if column.type.kind == "integer" and (is_text or re.match(_FRACTIONAL, kind)):
+            number = f"try_cast({name} as double)" if is_text else name
+            tests[column] = has_more_digits(number, 0)
+        elif column.type.kind == "date" and (is_text or kind.startswith("timestamp")):
+            tests[column] = f"try_cast({name} as timestamp) <> try_cast({name} as date)"
+    if not tests:
+        return ""
+    examples = (
+        f"min(case when {test} then cast({identifier(column.name)} as varchar) end)"
+        for column, test in tests.items()
+    )
+    [found] = session.rows(f"select {', '.join(examples)} from {RESULT}")
+    changed = {column: value for column, value in zip(tests, found, strict=True) if value}
+    if not changed:
+        return ""
+    named = "; ".join(f"{column.name} is declared {column.type.sql}" for column in changed)
+    return (
+        f"{named}. Round or cast it in the SQL, or declare another type. It would change "
+        f"values, such as {next(iter(changed.values()))}"
+    )
 
 
 def write_data(session: Session, stored: LakeTable, load_id: str, partition: str) -> Written:

@@ -1,6 +1,7 @@
 """The command that serves the dashboard."""
 
 import os
+import signal
 from contextlib import suppress
 
 import click
@@ -41,6 +42,7 @@ def dashboard(port: int, host: str, build_only: bool) -> None:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise LakeError(f"Cannot listen on {host}:{port}: {cause}. Try another --port.") from error
     say(f"The dashboard is at http://{host}:{port}. Ctrl-C stops it.")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with listener, suppress(KeyboardInterrupt):
         serve(site, listener)
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from lake_platform.build.deployment import ROLES, Deployment
 from lake_platform.declarations.errors import LakeError
-from lake_platform.declarations.server_url import ServerUrl
+from lake_platform.declarations.server_url import ServerUrl, without_secrets
 from lake_platform.declarations.setting import Setting
 from lake_platform.lake.store import Folder, Store
 from lake_platform.settings import Settings
+from lake_platform.sources.http import Http
 from lake_platform.sources.remotes import MongoCollections
 
 
@@ -96,10 +97,10 @@ def _publisher(settings: Settings, setting: Setting) -> str:
         return "not tried, as LAKE_OFFLINE is on"
     import requests
 
-    url = settings[setting]
+    url = without_secrets(settings[setting])
     try:
         # Any answer will do: a base address need not be a page.
-        requests.head(url, timeout=settings.timeout_seconds)
+        Http(settings).send("HEAD", settings[setting]).close()
     except requests.RequestException as error:
         raise LakeError(
             f"{url} cannot be reached ({type(error).__name__}). Check the network and "

@@ -125,6 +125,7 @@ def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
         since = f" since {failure.since[:16].replace('T', ' ')} UTC" if failure.since else ""
         yield f"Failed{since}: {failure}"
     yield from (f"Waiting: {table.waits_for}" for table in report if table.waits_for)
+    yield from (f"{t.table}: {text}" for t in report for text in t.passed_over)
     due = [t.table for t in report if any(d.state in ("stale", "missing") for d in t.details)]
     if due:
         yield f"Due to be built by `lake run`: {', '.join(due)}."

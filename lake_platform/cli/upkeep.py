@@ -29,12 +29,8 @@ def history(name: str, partition: str | None, format_: str) -> None:
     deployment = open_deployment()
     stored = deployment.lake.table(_table(deployment, name))
     live = stored.published()
-    files = {
-        delivery.fingerprint: [file.name for file in delivery.files]
-        for source in deployment.catalog.sources.values()
-        if source.domain == stored.table.domain
-        for delivery in deployment.lake.bronze(source).history()
-    }
+    source = deployment.graph.recipe(stored.table.name).source
+    tables = source and deployment.tables_of(source)
     loads = [
         {
             "load_id": load.id,
@@ -43,7 +39,7 @@ def history(name: str, partition: str | None, format_: str) -> None:
             "rows_kept": load.rows_kept,
             "rows_rejected": load.rows_rejected,
             "live": live.get(load.partition) == load,
-            "files": [name for held in load.inputs.values() for name in files.get(held, ())],
+            "files": [file.name for file in tables.files_of(load)] if tables else [],
         }
         for load in stored.history()
         if matches_partition(partition, load.partition)
@@ -81,7 +77,7 @@ def rollback(name: str, partition: str | None, to: str | None) -> None:
 @click.argument("file")
 @click.option("--undo", is_flag=True, help="Use a forgotten file again.")
 def forget(file: str, undo: bool) -> None:
-    """Withdraw a bronze file, by name or SHA-256, and rebuild without it."""
+    """Withdraw the newest edition of a file, by name or SHA-256, and rebuild without it."""
     from lake_platform.build import going_back
     from lake_platform.cli.summary import report
 

@@ -23,7 +23,13 @@ def state_of(status: Status) -> str:
     """Ages are left out: the browser works them out from the times of the loads."""
     failures = [(*f.step, f.since, f.message) for f in status.failures if f.asset != ASSET]
     tables = [
-        (table.table, table.warnings, table.waits_for, [detail.state for detail in table.details])
+        (
+            table.table,
+            table.warnings,
+            table.waits_for,
+            table.passed_over,
+            [detail.state for detail in table.details],
+        )
         for table in health_of(status)
     ]
     version = code_version(status.deployment.catalog)

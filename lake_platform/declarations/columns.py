@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal
 
+from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.validation import require_lists, require_plain_name, require_type
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ def decimal(precision: int, scale: int) -> DataType:
     return DataType("decimal", f"decimal({precision},{scale})")
 
 
+_FORMAT = r"(?=.*%[Yy])([^%]|%-?[aAbBdfgHIjmMpSyYz%])+"
+
 TEXT = text(1024)
 INT = DataType("integer", "integer")
 BIGINT = DataType("integer", "bigint")
@@ -81,7 +84,7 @@ class Column:
     """A column of a table, or of a source's files.
 
     In a source, a row that lacks a value which is not `nullable` is rejected as unreadable.
-    The last four options apply to sources only.
+    The options from `aliases` on apply to sources only.
     """
 
     name: str
@@ -98,12 +101,25 @@ class Column:
     """Lower case, without accents or outer spaces; missing text becomes ''."""
     upper: bool = False
     """In capitals, as codes are."""
+    format: str | None = None
+    """How its dates are written, as in "%d/%m/%Y". A time of day may follow."""
+    decimal_mark: Literal[".", ",", None] = None
+    """How its numbers are written. The other mark, or a space, may group thousands."""
+    missing_text: Sequence[str] = ()
+    """Spellings of a missing value in this column."""
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
         kinds = "TEXT, INT, BIGINT, FLOAT, decimal(18, 2), BOOLEAN, DATE or TIMESTAMP"
         require_type(f"The type of {self.name}", self.type, DataType, kinds)
-        require_lists(self, aliases=str)
+        require_lists(self, aliases=str, missing_text=str)
+        if self.format and not (self.type.is_time and re.fullmatch(_FORMAT, self.format)):
+            raise UsageError(
+                f'The format of {self.name} must be one such as "%d/%m/%Y", without a zone\'s '
+                "name, and on a DATE or TIMESTAMP."
+            )
+        if self.decimal_mark and not (self.type.is_number and self.decimal_mark in (".", ",")):
+            raise UsageError(f'The decimal_mark of {self.name} must be "." or ",", on a number.')
 
     @property
     def explanation(self) -> str:

@@ -4,20 +4,28 @@
 class LakeError(Exception):
     """A failure that trying again will not mend."""
 
-    is_remote = False
-    """Set once it is known to be about files that came from a remote."""
-
 
 class UsageError(LakeError):
     """A wrong command line, setting or declaration."""
 
 
 class BadInputError(LakeError):
-    """The delivered files cannot be loaded, so they must not stay current."""
+    """A file cannot be read."""
+
+    file: str | None = None
+    """Its name in the source, once that is known."""
+
+
+class MisfitError(BadInputError):
+    """A file and its declaration disagree, and either may be at fault."""
 
 
 class DamagedError(LakeError):
     """Something else has changed a table's files, so that it cannot be read."""
+
+
+class EmptiedError(DamagedError):
+    """A power cut left a table's records empty. A run rebuilds it."""
 
 
 class NoInputError(LakeError):

@@ -74,3 +74,9 @@ class ServerUrl:
         return replace(
             self, location=f"{self.location}{'&' if self.options else '?'}{option}={value}"
         )
+
+
+def without_secrets(url: str) -> str:
+    """Without its login, and without its query, where tokens go."""
+    parts = _URL.fullmatch(url.strip())
+    return f"{parts['scheme']}://{parts['rest'].partition('?')[0]}" if parts else url

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from lake_platform.declarations.columns import Column
+from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.partitions import Partitioning
 from lake_platform.declarations.remote import Offer, Remote
 from lake_platform.declarations.validation import require_lists, require_plain_name
@@ -26,10 +28,19 @@ class Source:
     where_to_get: str = ""
     """A sentence for the user whose inbox has no file."""
     missing_text: Sequence[str] = ()
-    """Spellings of a missing value beyond the empty one, in any column."""
+    """Spellings of a missing value in all columns of numbers, dates and truth values."""
     remote: Remote | None = None
-    accumulates: bool = False
-    """New files add to the earlier ones instead of replacing them."""
+    accumulates: bool | None = None
+    """True: rows stay when their file leaves the inbox. False: the table is what the inbox holds.
+    Unsaid, a load that would drop such rows stops."""
+    in_parts: bool = False
+    """Its files are parts of one whole, so none is loaded while one cannot be read."""
+    keeps_editions: bool = False
+    """With `accumulates`: a reissue adds to the earlier edition, for the SQL to merge."""
+    encoding: str | None = None
+    """That of its files that are not Unicode."""
+    takes_some_columns: bool = False
+    """Other columns are left out on purpose, and so without a word."""
     confidential: bool = False
     """Undeclared columns identify people, so a broken line is never quoted."""
 
@@ -54,7 +65,15 @@ class Source:
     def __post_init__(self) -> None:
         require_plain_name(self.name)
         require_lists(self, columns=Column, missing_text=str)
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise UsageError(f'There is no encoding {self.encoding}. Try "windows-1252".') from None
         self.folder = self.folder or self.name
+
+    def markers(self, column: Column) -> list[str]:
+        """What stands for a missing value there. In text, only what that column declares."""
+        return [*column.missing_text, *(() if column.type.kind == "text" else self.missing_text)]
 
     @property
     def asset(self) -> str:

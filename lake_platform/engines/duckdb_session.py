@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from lake_platform.declarations.columns import DataType
-from lake_platform.declarations.source import Source
+from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Computation, Table
-from lake_platform.engines.session import Session
+from lake_platform.engines.session import Session, SourceFiles
 from lake_platform.lake import duck
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.lake.store import Store
@@ -22,7 +22,7 @@ from lake_platform.lake.views import select_loads
 from lake_platform.readers.arrays import integers, numbers_of
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import Landing, land
-from lake_platform.readers.reading import BATCH_ROWS, Reading
+from lake_platform.readers.reading import BATCH_ROWS, Findings, Reading
 
 
 class DuckDbSession(Session):
@@ -33,19 +33,17 @@ class DuckDbSession(Session):
         self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
         self._connection.execute("set preserve_insertion_order = false")
 
-    def attach_source(
-        self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
-    ) -> int:
-        self._landing = self.land(source, delivery, companions)
+    def attach_source(self, name: str, files: SourceFiles) -> Findings:
+        self._landing = self.land(files)
         self.view(name, self._landing.typed)
-        return self._landing.rows
+        return self._landing.findings
 
-    def land(
-        self, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
-    ) -> Landing:
-        beside = {companion: self._files(held) for companion, held in companions.items()}
-        reading = Reading(source, delivery.partition, self._connection, self.scratch, beside)
-        return land(self._files(delivery), reading)
+    def land(self, given: SourceFiles) -> Landing:
+        beside = {companion: self._files(held) for companion, held in given.companions.items()}
+        reading = Reading(
+            given.source, given.partition, self._connection, self.scratch, beside, given.formats
+        )
+        return land(self._files(given.files), reading)
 
     def attach_loads(self, table: Table, loads: Iterable[Load]) -> None:
         self.store.attach(self._connection)
@@ -101,7 +99,7 @@ class DuckDbSession(Session):
         batches = self._connection.sql(query).to_arrow_reader(2**20)
         kind, gathered = batches.schema[0].type, bytearray()
         for batch in batches:
-            gathered += memoryview(numbers_of(batch[0].drop_null()))
+            gathered += numbers_of(batch[0].drop_null()).data
         values = np.frombuffer(gathered, str(kind))
         values.sort()
         return integers(np.unique(values[1:][values[1:] == values[:-1]]), values.dtype)
@@ -119,8 +117,12 @@ class DuckDbSession(Session):
     def close(self) -> None:
         self._connection.close()
 
-    def _files(self, delivery: Delivery) -> list[InputFile]:
-        return [
-            InputFile(file.name, self.store.local(file.path, self.scratch), self.scratch)
-            for file in delivery.files
-        ]
+    def _files(self, files: Sequence[BronzeFile]) -> list[InputFile]:
+        paths = [self.store.local(file.path, self.scratch) for file in files]
+        for file, path in zip(files, paths, strict=True):
+            if not path.exists() or path.stat().st_size != file.size:
+                raise LakeError(
+                    f"Bronze's copy of {file.name} is damaged: {self.store.uri(file.path)}. Put "
+                    "the file in the inbox again, and run with --force."
+                )
+        return [InputFile(f.name, path, self.scratch) for f, path in zip(files, paths, strict=True)]

@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from lake_platform.declarations.columns import DataType
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers
 from lake_platform.lake.store import Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from lake_platform.readers.reading import Findings
+
+
+class SourceFiles(NamedTuple):
+    """All that reading one partition's files takes."""
+
+    source: Source
+    partition: str
+    files: Sequence[BronzeFile]
+    companions: Mapping[str, Sequence[BronzeFile]]
+    formats: Mapping[str, Collection[str]]
+    """By column, how the source's other files have been written."""
 
 
 class Session(ABC):
@@ -30,10 +43,8 @@ class Session(ABC):
         self.scratch = scratch
 
     @abstractmethod
-    def attach_source(
-        self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
-    ) -> int:
-        """Names the typed rows of bronze files, as `Landing.typed` has them; returns how many."""
+    def attach_source(self, name: str, files: SourceFiles) -> Findings:
+        """Names the typed rows of bronze files, as `Landing.typed` has them."""
 
     @abstractmethod
     def attach_loads(self, table: Table, loads: Iterable[Load]) -> None: ...

@@ -23,15 +23,14 @@ from sqlglot import exp
 
 from lake_platform.declarations.columns import BIGINT, BOOLEAN, TEXT, Column
 from lake_platform.declarations.errors import LakeError, TransientError
-from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
-from lake_platform.engines.session import Session
+from lake_platform.engines.session import Session, SourceFiles
 from lake_platform.engines.spark_tasks import Tasks
-from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
 from lake_platform.lake.views import REJECT_COLUMNS
+from lake_platform.readers.reading import Findings
 from lake_platform.settings import Settings
 
 T = TypeVar("T")
@@ -64,17 +63,16 @@ class SparkSession(Session):
         self._tasks = Tasks(store, self._folder, settings.memory_per_core_mb)
         self._attached: dict[Table, list[Load]] = {}
 
-    def attach_source(
-        self, name: str, source: Source, delivery: Delivery, companions: Mapping[str, Delivery]
-    ) -> int:
+    def attach_source(self, name: str, files: SourceFiles) -> Findings:
         """Only Parquet can be entered in the middle; any other file is one task's."""
-        size = sum(file.size for file in delivery.files)
-        divisible = all(file.name.lower().endswith(".parquet") for file in delivery.files)
+        size, source = sum(file.size for file in files.files), files.source
+        divisible = all(file.name.lower().endswith(".parquet") for file in files.files)
         self._source, self._slices = source, size // _BYTES_A_TASK + 1 if divisible else 1
-        land = partial(self._tasks.land, source, delivery, companions, self._slices)
-        rows, *_ = self._on_executors(land, self._slices)
+        findings, *_ = self._on_executors(
+            partial(self._tasks.land, files, self._slices), self._slices
+        )
         self._name(name, self._read([f"{self._folder}/landed"], [*_ROW_COLUMNS, *source.columns]))
-        return rows
+        return findings
 
     def attach_loads(self, table: Table, loads: Iterable[Load]) -> None:
         self._attached[table] = listed = list(loads)
@@ -98,6 +96,7 @@ class SparkSession(Session):
     def write(self, name: str, query: str, folder: str) -> None:
         frame, uri = self._frame(query), _hadoop_uri(self.store.uri(folder))
         frame.write.parquet(uri, mode="overwrite")
+        self.store.sync(folder)
         self._name(name, self._spark.read.schema(frame.schema).parquet(_exact(uri)))
 
     def write_rejects(self, name: str, reasons: str, folder: str) -> None:

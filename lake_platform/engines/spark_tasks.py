@@ -14,11 +14,12 @@ import pyarrow as pa
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
 from lake_platform.engines.duckdb_session import DuckDbSession
-from lake_platform.lake.bronze import Delivery
+from lake_platform.engines.session import SourceFiles
 from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
 from lake_platform.readers.landing import Landing
+from lake_platform.readers.reading import Findings
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,14 @@ class Tasks:
     folder: str
     memory_mb: int
 
-    def land(
-        self,
-        source: Source,
-        delivery: Delivery,
-        companions: Mapping[str, Delivery],
-        slices: int,
-        number: int,
-    ) -> int:
+    def land(self, files: SourceFiles, slices: int, number: int) -> Findings:
         with self._session() as session:
-            landing = session.land(source, delivery, companions)
+            landing = session.land(files)
             size = landing.rows // slices + 1
             end = f"and source_row < {(number + 1) * size}" if number + 1 < slices else ""
             rows = f"from ({landing.query}) where source_row >= {number * size} {end}"
             session.save(rows, self._landed(number))
-            return landing.rows
+            return landing.findings
 
     def write_rejects(
         self, source: Source, reasons: Sequence[str], folder: str, number: int
@@ -52,7 +46,7 @@ class Tasks:
             landed, *listed = (
                 self.store.local(p, session.scratch) for p in (self._landed(number), *reasons)
             )
-            landing = Landing(f"from {read_parquet([landed])}", [c.name for c in source.columns], 0)
+            landing = Landing(f"from {read_parquet([landed])}", source.columns, Findings())
             session.save(landing.rejects(read_parquet(listed)), f"{folder}/part-{number}.parquet")
 
     def compute(

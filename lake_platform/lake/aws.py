@@ -2,15 +2,20 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.lake.waiting import waiting_for
 
 CONNECTIONS = 10
 RETRIES = 2
+READ_SECONDS = 15
+_given_up: dict[str, float] = {}
+"""When each service last timed out. A run makes many calls, and each would wait as long."""
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or correct its name.",
     "NoCredentials|PartialCredentials|ProfileNotFound|InvalidAccessKeyId|SignatureDoesNotMatch"
@@ -45,6 +50,7 @@ def client(service: str) -> Any:
 
     config = Config(
         connect_timeout=10,
+        read_timeout=READ_SECONDS,
         max_pool_connections=CONNECTIONS,
         retries={"mode": "standard", "max_attempts": RETRIES},
     )
@@ -56,13 +62,20 @@ def calling(what: str) -> Iterator[None]:
     """Tells a refusal, which the user must mend, from a fault that may pass."""
     from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
+    silent = f"{what} does not answer. Check the network and AWS_ENDPOINT_URL."
+    if time.monotonic() < _given_up.get(what, -READ_SECONDS) + READ_SECONDS:
+        raise TransientError(silent)
     try:
-        yield
+        with waiting_for(what):
+            yield
     except Exception as error:
         # Transfers wrap the client's error in one of their own, with its text.
         library = type(error).__module__.partition(".")[0]
         if not isinstance(error, BotoCoreError | ClientError) and library != "boto3":
             raise
+        if re.search("Timeout|RetriesExceeded", type(error).__name__):
+            _given_up[what] = time.monotonic()
+            raise TransientError(silent) from error
         message = f"{what} failed: {str(error).rstrip('.')}."
         for pattern, remedy in _REMEDIES.items():
             if re.search(pattern, f"{type(error).__name__} {error}"):

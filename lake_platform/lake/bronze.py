@@ -1,29 +1,34 @@
 """A source's files as they came, and the record of each delivery.
 
     <domain>/raw/<source>/files/<sha256>/<name>
-    <domain>/raw/<source>/deliveries/<partition>/<id>.json, and <id>.failed if it did not load
-    <domain>/raw/<source>/forgotten/<sha256>
+    <domain>/raw/<source>/deliveries/<partition>/<id>.json; one beside an <id>.failed does not count
+    <domain>/raw/<source>/forgotten/<sha256>, or <sha256>.<name's digest> for one copy alone
+    <domain>/raw/<source>/formats/<column>.<how it has been seen written>
 
 Nothing here is ever rewritten, so runs at the same time need no lock.
 """
 
 import hashlib
-import json
-import os
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+import msgspec
+
+from lake_platform.declarations.server_url import without_secrets
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest, folder_name, new_id
-from lake_platform.lake.store import Store
+from lake_platform.lake.store import Entry, Store
 
 _READ_BYTES = 2**22
 
 
 @dataclass(frozen=True)
 class BronzeFile:
+    """One edition of a file."""
+
     name: str
     path: str
     sha256: str
@@ -35,8 +40,26 @@ class BronzeFile:
     generated: bool
 
     @property
+    def edition(self) -> tuple[str, str]:
+        return self.name, self.sha256
+
+    @property
     def is_remote(self) -> bool:
         return self.origin.startswith(("http://", "https://", "mongodb"))
+
+    @property
+    def copy_mark(self) -> str:
+        return f"{self.sha256}.{digest(self.name)}"
+
+
+@dataclass(frozen=True)
+class SetAside:
+    file: BronzeFile
+    cause: str
+    """Empty for a sound part that waits for a broken one."""
+    at: str
+    read_by: str
+    """The version of the declarations that could not read it. Others get to try again."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +69,10 @@ class Delivery:
     id: str
     partition: str
     files: Sequence[BronzeFile]
-    forgotten: Sequence[BronzeFile] = ()
+    """Those whose rows count: no content twice, and an earlier edition for a forgotten one."""
+    listed: Sequence[BronzeFile]
+    """As recorded, with copies and what is forgotten."""
+    set_aside: Sequence[SetAside] = ()
 
     @property
     def generated(self) -> bool:
@@ -54,11 +80,26 @@ class Delivery:
 
     @property
     def is_remote(self) -> bool:
-        return any(file.is_remote for file in self.files)
+        return any(file.is_remote for file in self.known)
 
     @property
+    def known(self) -> list[BronzeFile]:
+        return [*self.files, *self.listed, *(aside.file for aside in self.set_aside)]
+
+    @cached_property
     def fingerprint(self) -> str:
-        return digest([(file.name, file.sha256) for file in self.files])
+        return fingerprint_of(self.files)
+
+
+@dataclass(frozen=True)
+class _Record:
+    partition: str
+    files: list[BronzeFile]
+    set_aside: Sequence[SetAside] = ()
+
+
+def fingerprint_of(files: Iterable[BronzeFile]) -> str:
+    return digest([file.edition for file in files])
 
 
 def sha256_of(file: Path) -> str:
@@ -70,93 +111,125 @@ def sha256_of(file: Path) -> str:
     return sha256.hexdigest()
 
 
+def distinct(files: Iterable[BronzeFile]) -> list[BronzeFile]:
+    """The same bytes count once, under the name that came first."""
+    first: dict[str, BronzeFile] = {}
+    for file in sorted(files, key=lambda file: file.arrival):
+        first.setdefault(file.sha256, file)
+    return list(first.values())
+
+
 class Bronze:
     def __init__(self, store: Store, source: Source) -> None:
         self._store = store
         self._root = f"{source.domain}/raw/{source.name}"
-        self._deliveries: dict[str, Delivery] = {}
+        self._records: dict[str, Delivery] = {}
 
     def keep(
         self, file: Path, name: str, origin: str, stamp: str | None, generated: bool
     ) -> BronzeFile:
-        with file.open("rb+") as stream, ThreadPoolExecutor(1) as beside:
-            # Once the inbox is emptied this is the only copy.
-            synced = beside.submit(os.fsync, stream.fileno())
-            sha256, size = sha256_of(file), file.stat().st_size
-            synced.result()
-        folder = f"{self._root}/files/{sha256}"
-        path = f"{folder}/{PurePosixPath(name).name}"
-        if path not in {entry.path for entry in self._store.files(folder)}:
+        sha256, size = sha256_of(file), file.stat().st_size
+        path = f"{self._root}/files/{sha256}/{PurePosixPath(name).name}"
+        kept = _without_secrets(
+            BronzeFile(name, path, sha256, size, origin, stamp, new_id(), generated)
+        )
+        if not self.has(kept):
             self._store.put(file, path)
-        return BronzeFile(name, path, sha256, size, origin, stamp, new_id(), generated)
+        return kept
+
+    def has(self, file: BronzeFile) -> bool:
+        beside = self._store.files(file.path.rpartition("/")[0])
+        return any((entry.path, entry.size) == (file.path, file.size) for entry in beside)
 
     def record(self, delivery: Delivery) -> None:
-        content = {"partition": delivery.partition, "files": [asdict(f) for f in delivery.files]}
-        self._store.write(f"{self._path(delivery)}.json", json.dumps(content, indent=1).encode())
+        record = _Record(delivery.partition, list(delivery.listed), delivery.set_aside)
+        path = f"{self._root}/deliveries/{folder_name(delivery.partition)}/{delivery.id}.json"
+        self._store.write(path, msgspec.json.format(msgspec.json.encode(record), indent=1))
 
-    def mark_failed(self, delivery: Delivery, cause: str) -> None:
-        """Makes the newest delivery that differs from this one current again."""
-        for other in self.history(delivery.partition):
-            if other.fingerprint == delivery.fingerprint:
-                self._store.write(f"{self._path(other)}.failed", cause.encode())
+    def forget(self, file: BronzeFile, *, copy_only: bool = False) -> None:
+        mark = file.copy_mark if copy_only else file.sha256
+        self._store.write(f"{self._root}/forgotten/{mark}", file.name.encode())
 
-    def forget(self, file: BronzeFile) -> None:
-        self._store.write(f"{self._root}/forgotten/{file.sha256}", file.name.encode())
+    def remember(self, file: BronzeFile) -> None:
+        for mark in (file.sha256, file.copy_mark):
+            self._store.delete(f"{self._root}/forgotten/{mark}")
 
-    def remember(self, sha256: str) -> None:
-        self._store.delete(f"{self._root}/forgotten/{sha256}")
+    def forgotten(self) -> dict[str, float]:
+        """Each mark, and when it was made."""
+        return {name: entry.modified for name, entry in self._named("forgotten")}
 
-    def history(self, partition: str | None = None) -> list[Delivery]:
-        """The deliveries that did not fail, newest first."""
-        forgotten = self._forgotten()
-        paths = self._good_paths(partition)
-        self._fetch(paths)
-        return [self._read(path, forgotten) for path in paths]
+    def formats(self) -> dict[str, set[str]]:
+        """By column, the ways in which files that were loaded have shown it to be written."""
+        found = defaultdict(set)
+        for column, _, way in (name.partition(".") for name, _ in self._named("formats")):
+            found[column].add(way)
+        return dict(found)
+
+    def learn(self, formats: Mapping[str, Collection[str]]) -> None:
+        known = self.formats() if formats else {}
+        for column, ways in formats.items():
+            for way in set(ways) - known.get(column, set()):
+                self._store.write(f"{self._root}/formats/{column}.{way}", b"")
+
+    def history(self, partition: str | None = None, *, failed: bool = False) -> list[Delivery]:
+        """The deliveries as they were recorded, newest first."""
+        return self._read([entry.path for entry in self._entries(partition, failed) if entry.size])
 
     def current(self, partition: str | None = None) -> dict[str, Delivery]:
-        """The newest good delivery of each partition, or of one.
+        """The newest delivery of each partition, or of one."""
+        entries = reversed(self._entries(partition))
+        newest = {entry.path.rpartition("/")[0]: entry.path for entry in entries if entry.size}
+        marks = self.forgotten() if newest else {}
+        return {d.partition: self.effective(d, marks) for d in self._read(list(newest.values()))}
 
-        One whose files are all forgotten gives way to the one before, and hands it their names.
-        """
-        forgotten = self._forgotten()
-        found: dict[str, Delivery] = {}
-        withdrawn: dict[str, list[BronzeFile]] = {}
-        paths = self._good_paths(partition)
-        self._fetch({path.rpartition("/")[0]: path for path in reversed(paths)}.values())
-        for path in paths:
-            folder = path.rpartition("/")[0]
-            if folder not in found or not found[folder].files:
-                delivery = self._read(path, forgotten)
-                withdrawn.setdefault(folder, []).extend(delivery.forgotten)
-                found[folder] = replace(delivery, forgotten=withdrawn[folder])
-        return {delivery.partition: delivery for delivery in found.values()}
+    def has_lost_a_record(self, partition: str) -> bool:
+        """Whether the newest is empty, so that the current delivery may lack files."""
+        return self._store.is_local and not all(e.size for e in self._entries(partition)[:1])
 
-    def _good_paths(self, partition: str | None) -> list[str]:
+    def effective(self, delivery: Delivery, marks: Collection[str]) -> Delivery:
+        """A forgotten edition gives way to the one before, and so does an emptied delivery."""
+
+        def counts(file: BronzeFile) -> bool:
+            return file.sha256 not in marks and file.copy_mark not in marks
+
+        files = list(filter(counts, delivery.listed))
+        if gone := {file.name for file in delivery.listed if file.sha256 in marks}:
+            earlier = [list(filter(counts, d)) for d in self.earlier_files(delivery)]
+            for name in gone - {file.name for file in files}:
+                files += [file for each in earlier for file in each[::-1] if file.name == name][:1]
+            files = files or next(filter(None, earlier), [])
+        set_aside = [aside for aside in delivery.set_aside if counts(aside.file)]
+        return replace(delivery, files=distinct(files), set_aside=set_aside)
+
+    def earlier_files(self, delivery: Delivery) -> list[Sequence[BronzeFile]]:
+        """Those of each delivery before it, newest first, but for any that could not be read."""
+        history = [d for d in self.history(delivery.partition) if d.id < delivery.id]
+        broken = {a.file.sha256 for d in (delivery, *history) for a in d.set_aside if a.cause}
+        return [d.listed for d in history if broken.isdisjoint(f.sha256 for f in d.listed)]
+
+    def _named(self, folder: str) -> Iterator[tuple[str, Entry]]:
+        for entry in self._store.files(f"{self._root}/{folder}"):
+            if not (name := entry.path.rpartition("/")[2]).startswith("."):
+                yield name, entry
+
+    def _entries(self, partition: str | None, failed: bool = False) -> list[Entry]:
         within = "" if partition is None else f"/{folder_name(partition)}"
-        paths = {entry.path for entry in self._store.files(f"{self._root}/deliveries{within}")}
-        return sorted(
-            (p for p in paths if p.endswith(".json") and f"{p[:-5]}.failed" not in paths),
-            reverse=True,
-        )
+        entries = {entry.path: entry for _, entry in self._named(f"deliveries{within}")}
+        return [
+            entry
+            for path, entry in reversed(entries.items())
+            if path.endswith(".json") and (failed or f"{path[:-5]}.failed" not in entries)
+        ]
 
-    def _forgotten(self) -> set[str]:
-        return {PurePosixPath(e.path).name for e in self._store.files(f"{self._root}/forgotten")}
+    def _read(self, paths: Sequence[str]) -> list[Delivery]:
+        unread = [path for path in paths if path not in self._records]
+        for path, content in zip(unread, self._store.read_records(unread), strict=True):
+            record = msgspec.json.decode(content or b"", type=_Record)
+            files = [_without_secrets(file) for file in record.files]
+            id_ = PurePosixPath(path).stem
+            self._records[path] = Delivery(id_, record.partition, files, files, record.set_aside)
+        return [self._records[path] for path in paths]
 
-    def _fetch(self, paths: Iterable[str]) -> None:
-        unread = [path for path in paths if path not in self._deliveries]
-        for path, record in zip(unread, self._store.read_records(unread), strict=True):
-            content = json.loads(record or b"")
-            files = [BronzeFile(**file) for file in content["files"]]
-            self._deliveries[path] = Delivery(PurePosixPath(path).stem, content["partition"], files)
 
-    def _read(self, path: str, forgotten: set[str]) -> Delivery:
-        self._fetch([path])
-        delivery = self._deliveries[path]
-        return replace(
-            delivery,
-            files=[file for file in delivery.files if file.sha256 not in forgotten],
-            forgotten=[file for file in delivery.files if file.sha256 in forgotten],
-        )
-
-    def _path(self, delivery: Delivery) -> str:
-        return f"{self._root}/deliveries/{folder_name(delivery.partition)}/{delivery.id}"
+def _without_secrets(file: BronzeFile) -> BronzeFile:
+    return replace(file, origin=without_secrets(file.origin)) if file.is_remote else file

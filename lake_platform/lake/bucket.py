@@ -37,6 +37,7 @@ class Bucket(Store):
 
     def delta_options(self) -> dict[str, str]:
         options = {"aws_region": aws.region(), "max_retries": "3", "retry_timeout": "30s"}
+        options["timeout"] = f"{2 * aws.READ_SECONDS}s"
         if endpoint := aws.s3_endpoint():
             options |= {"aws_endpoint_url": endpoint, "allow_http": "true"}
         return options

@@ -34,4 +34,12 @@ class Catalog:
         names.update(f"the domain {domain.name}" for domain in domains)
         names.update(f"the question {question.name}" for question in questions)
         if clashes := [name for name, count in names.items() if count > 1]:
-            raise UsageError(f"Declared more than once: {', '.join(clashes)}. Rename one of each.")
+            owners = {
+                item.domain: None
+                for name, item in (*self.assets.items(), *((t.name, t) for t in tables))
+                if name.rpartition("/")[2] in clashes
+            } | {t.domain: None for t in tables if t.serve and t.serve.name in clashes}
+            where = f" Look in the __init__.py of {' and '.join(owners)}." if owners else ""
+            raise UsageError(
+                f"Declared more than once: {', '.join(clashes)}. Rename one of each.{where}"
+            )

@@ -8,12 +8,18 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import msgspec
-from deltalake import CommitProperties, DeltaTable, Field, Schema
+from deltalake import CommitProperties, DeltaTable, Field, Schema, TableFeatures
 from deltalake.exceptions import DeltaError, TableNotFoundError
 from deltalake.schema import PrimitiveType
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
-from lake_platform.declarations.errors import ConflictError, DamagedError, LakeError, TransientError
+from lake_platform.declarations.errors import (
+    ConflictError,
+    DamagedError,
+    EmptiedError,
+    LakeError,
+    TransientError,
+)
 from lake_platform.declarations.table import Table
 from lake_platform.lake.ids import folder_name
 from lake_platform.lake.load import CheckResult, Load, StagedLoad
@@ -30,6 +36,7 @@ class LakeTable:
     def __init__(self, store: Store, table: Table) -> None:
         self.table = table
         self.store = store
+        self._log = f"{table.path}/_delta_log"
         self._delta: DeltaTable | None = None
         self._loads: dict[str, Load] = {}
         self._live: tuple[int | None, set[str]] = None, set()
@@ -62,14 +69,16 @@ class LakeTable:
         paths = {i: f"{self.record_folder(i)}/load.json" for i in ids if i not in self._loads}
         contents = self.store.read_records(list(paths.values()))
         for (load_id, path), content in zip(paths.items(), contents, strict=True):
+            if content is None:
+                raise self._damaged(f"{self.store.uri(path)} is missing")
             if not content:
-                raise self._damaged(f"{self.store.uri(path)} is missing or empty")
+                raise self._emptied(path)
             self._loads[load_id] = Load.from_json(content)
         return [self._loads[load_id] for load_id in ids]
 
     def history(self) -> list[Load]:
         """Every load that passed its checks and is still kept, newest first."""
-        paths = [entry.path for entry in self.store.files(f"{self.table.path}/_loads")]
+        paths = [e.path for e in self.store.files(f"{self.table.path}/_loads") if e.size]
         return self._read_loads(
             [p.split("/")[-2] for p in reversed(paths) if p.endswith("/load.json")]
         )
@@ -79,7 +88,10 @@ class LakeTable:
         if staged.checks_fingerprint:
             path = self._checks_path(load, staged.checks_fingerprint)
             self.store.write(path, msgspec.json.encode(staged.checks))
-        self.store.write(f"{self.record_folder(load.id)}/load.json", load.to_json())
+        if load != staged.replaces:
+            folder, before = self.record_folder(load.id), staged.replaces
+            self.store.write(f"{folder}/replaced", (before.id if before else "").encode())
+            self.store.write(f"{folder}/load.json", load.to_json())
 
     def checks(self, load: Load, fingerprint: str) -> list[CheckResult] | None:
         """What the checks with this fingerprint found in the load, if they have run on it."""
@@ -98,12 +110,18 @@ class LakeTable:
                 if live == load:
                     return
                 if live != replaces:
-                    if live and load and live.fingerprint == load.fingerprint:
+                    if (
+                        live
+                        and load
+                        and live.fingerprint == load.fingerprint
+                        and self.is_whole(live)
+                    ):
                         return
                     raise ConflictError(f"Another run published {self.table.name} meanwhile.")
                 version = self._version()
                 try:
                     self._write_commit(partition, load)
+                    self.store.sync(self._log)
                     return
                 except DeltaError:
                     self.published()
@@ -136,11 +154,28 @@ class LakeTable:
         holds = self.store.files(f"{self.table.path}/_holds")
         return next((hold.modified for hold in holds if hold.path == self._hold_path(load)), 0)
 
-    def is_up_to_date(self, load: Load, fingerprint: str) -> bool:
-        return (
-            load.fingerprint == fingerprint
-            or self.store.read(self._hold_path(load)) == f"{load.id} {fingerprint}".encode()
-        )
+    def is_held(self, load: Load, fingerprint: str) -> bool:
+        return self.store.read(self._hold_path(load)) == f"{load.id} {fingerprint}".encode()
+
+    def is_whole(self, load: Load, *, anywhere: bool = False) -> bool:
+        """Whether its files are as they were written. Only a disk loses them by itself."""
+        if not anywhere and not self.store.is_local:
+            return True
+        folders = self.data_folder(load.id), self.record_folder(load.id)
+        sizes = {entry.path: entry.size for folder in folders for entry in self.store.files(folder)}
+        has_rows = all(sizes.get(file.path) == file.size for file in load.files)
+        return has_rows and all(map(sizes.get, load.reject_files))
+
+    def replaced_by(self, load: Load) -> str | None:
+        """The id of the load that was live before it: '' for none, None if that is not recorded."""
+        content = self.store.read(f"{self.record_folder(load.id)}/replaced")
+        return None if content is None else content.decode()
+
+    def start_anew(self) -> None:
+        """Nothing is published after this. The loads' files stay, for a vacuum."""
+        with self._lock:
+            self.store.delete(self._log)
+            self._delta, self._live = None, (None, set())
 
     def check_declaration(self) -> None:
         """Delta would take any schema, and older partitions would no longer fit it."""
@@ -186,6 +221,12 @@ class LakeTable:
             )
             return
         self.check_declaration()
+        # Delta takes such a column without the feature, and then cannot open the table.
+        has_times = any(column.type.kind == "timestamp" for column in self.table.columns)
+        if has_times and "timestampNtz" not in (self._delta.protocol().reader_features or ()):
+            self._delta.alter.add_feature(
+                TableFeatures.TimestampWithoutTimezone, True, commit_properties=_NO_REBASE
+            )
         self._delta.create_write_transaction(
             [*added],
             "overwrite",
@@ -197,8 +238,12 @@ class LakeTable:
 
     def _open(self) -> DeltaTable | None:
         uri = self.store.uri(self.table.path)
-        if self.store.is_local and not self.store.files(f"{self.table.path}/_delta_log"):
-            return None
+        if self.store.is_local:
+            log = [e for e in self.store.files(self._log) if e.path.rpartition("/")[2][0] != "."]
+            for entry in (entry for entry in log if not entry.size and "#" not in entry.path[-9:]):
+                raise self._emptied(entry.path)
+            if not log:
+                return None
         try:
             return DeltaTable(uri, storage_options=self.store.delta_options())
         except TableNotFoundError:
@@ -225,6 +270,9 @@ class LakeTable:
 
     def _checks_path(self, load: Load, fingerprint: str) -> str:
         return f"{self.record_folder(load.id)}/checks-{fingerprint}.json"
+
+    def _emptied(self, path: str) -> EmptiedError:
+        return EmptiedError(f"{self.store.uri(path)} is empty. Run: lake run {self.table.name}")
 
     def _damaged(self, cause: str) -> DamagedError:
         return DamagedError(

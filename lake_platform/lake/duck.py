@@ -36,7 +36,9 @@ def exact_path(uri: object) -> str:
 
 def read_parquet(uris: Iterable[object]) -> str:
     # With Hive partitioning, a parent folder named id=7 would overwrite the column id.
-    return f"read_parquet([{literals(map(exact_path, uris))}], hive_partitioning = false)"
+    # Most writers leave NaN out of their statistics, so that DuckDB would rule it out.
+    options = "hive_partitioning = false, can_have_nan = true"
+    return f"read_parquet([{literals(map(exact_path, uris))}], {options})"
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, file: Path) -> None:

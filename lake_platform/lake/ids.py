@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from datetime import UTC, datetime
 
@@ -14,6 +15,10 @@ def new_id() -> str:
 
 def time_of(id_: str) -> datetime:
     return datetime.strptime(id_.partition("-")[0], _TIME).replace(tzinfo=UTC)
+
+
+def is_id(name: str) -> bool:
+    return bool(re.fullmatch(r"\d{8}T\d{12}-\w+", name))
 
 
 def digest(*parts: object) -> str:

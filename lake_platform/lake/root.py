@@ -12,6 +12,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import Bronze
 from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.ids import digest
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Folder, Store
 
@@ -33,6 +34,15 @@ class Lake:
             self.store.write(_MARKER, json.dumps(marker).encode(), replace=False)
             self.id = self._read_id()
 
+    @property
+    def owner(self) -> str:
+        """What served tables are marked with. A copy of the lake has its id, but not its place."""
+        return f"{self.id}_{digest(self.store.root)[:8]}"
+
+    def owns(self, mark: str | None) -> bool:
+        """The first release marked tables with the id alone. Their next load adds the place."""
+        return bool(self.id) and mark in (self.owner, self.id)
+
     def table(self, table: Table) -> LakeTable:
         return self._tables.setdefault(table.name, LakeTable(self.store, table))
 
@@ -42,7 +52,9 @@ class Lake:
         for table in tables:
             found[table] = {}
             with suppress(DamagedError):
-                found[table] = self.table(table).published()
+                loads = self.table(table).published()
+                if all(map(self.table(table).is_whole, loads.values())):
+                    found[table] = loads
         return found
 
     def bronze(self, source: Source) -> Bronze:
@@ -52,6 +64,11 @@ class Lake:
         content = self.store.read(_MARKER)
         if content is None:
             return None
+        if not content:
+            raise LakeError(
+                f"{self.store.uri(_MARKER)} is empty. Delete it, and run with --adopt if tables "
+                "are served to a database. No data is lost by that."
+            )
         marker = json.loads(content)
         if marker["format_version"] > FORMAT_VERSION:
             raise LakeError(

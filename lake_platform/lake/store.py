@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
+
+_WRITTEN_BACK_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ class Store(ABC):
     @abstractmethod
     def delete(self, path: str) -> None:
         """Removes a file, or a folder with all in it."""
+
+    def sync(self, folder: str) -> None:  # noqa: B027
+        """Makes what another library has just written there outlast a power cut."""
 
     def read_records(self, paths: Sequence[str]) -> Sequence[bytes | None]:
         """Small files that are never rewritten, which a store may fetch at once and cache."""
@@ -114,8 +120,10 @@ class Folder(Store):
         target, draft = self._draft_for(path)
         try:
             draft.write_bytes(content)
+            _sync(draft)
             with suppress(FileExistsError):
                 (os.replace if replace else os.link)(draft, target)
+            _sync(target.parent)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -124,7 +132,10 @@ class Folder(Store):
         target, draft = self._draft_for(path)
         try:
             shutil.move(file, draft)
-            return draft.replace(target)
+            _sync(draft)
+            draft.replace(target)
+            _sync(target.parent)
+            return target
         finally:
             draft.unlink(missing_ok=True)
 
@@ -139,7 +150,22 @@ class Folder(Store):
         with suppress(FileNotFoundError):
             (shutil.rmtree if target.is_dir() else os.unlink)(target)
 
+    def sync(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            for entry in self.files(folder):
+                if entry.modified > time.time() - _WRITTEN_BACK_SECONDS:
+                    _sync(self._folder / entry.path)
+            _sync(self._folder / folder)
+
     def _draft_for(self, path: str) -> tuple[Path, Path]:
         target = self._folder / path
         target.parent.mkdir(parents=True, exist_ok=True)
         return target, target.with_name(f".{uuid.uuid4().hex}.draft")
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

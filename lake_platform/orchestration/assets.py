@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from lake_platform.build.checks import checks_of
+from lake_platform.build.checks import PASSED_OVER, checks_of
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.recipe import Recipe
 from lake_platform.declarations.source import Source
@@ -41,7 +41,12 @@ def _raw(platform: Deployment, source: Source) -> dg.AssetsDefinition:
         platform,
         source.asset,
         "lake",
-        [dg.AssetCheckSpec(SOURCE_CHECK, asset=source.asset, description=about, blocking=True)],
+        [
+            dg.AssetCheckSpec(SOURCE_CHECK, asset=source.asset, description=about, blocking=True),
+            dg.AssetCheckSpec(
+                PASSED_OVER, asset=source.asset, description="Every file in its folder counts."
+            ),
+        ],
         description=f"{source.description}\n\n{ui.in_ui_words(platform.inbox.where_to_put(source))}",
         kinds={"bronze", "file"},
         metadata=ui.column_schema(source.columns),

@@ -103,14 +103,19 @@ class EventLog:
             if info.latest_execution_status is not status.PLANNED and info.is_current
         }
 
-    def latest_checks(self, asset: str, names: Sequence[str]) -> Mapping[str, bool | None]:
-        """What the graph shows, of whichever partition came last. None: planned, and not run."""
+    def latest_checks(self, asset: str, names: Sequence[str]) -> dict[str, tuple[bool, str] | None]:
+        """What the graph shows, of whichever partition came last: whether it passed, or why not.
+
+        None for a check that a run planned and did not reach.
+        """
         keys = [dg.AssetCheckKey(asset_key(asset), name) for name in names]
-        status = AssetCheckExecutionRecordStatus
-        return {
-            key.name: None if record.status is status.PLANNED else record.status is status.SUCCEEDED
-            for key, record in self._storage.get_latest_asset_check_execution_by_key(keys).items()
-        }
+        found: dict[str, tuple[bool, str] | None] = {}
+        for key, record in self._storage.get_latest_asset_check_execution_by_key(keys).items():
+            found[key.name] = None
+            if isinstance(result := record.evaluation, dg.AssetCheckEvaluation):
+                message = getattr(result.metadata.get("found"), "value", "")
+                found[key.name] = result.passed, "" if result.passed else str(message)
+        return found
 
     def observed(self, asset: str) -> str | None:
         records = self._instance.fetch_observations(asset_key(asset), limit=1).records

@@ -13,6 +13,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 
+from lake_platform.build.checks import PASSED_OVER, passed_over_text
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step
 from lake_platform.build.snapshot import Snapshot, fingerprint_read
@@ -33,8 +34,11 @@ def content_id(content: Delivery | Load) -> str:
     return content.id if isinstance(content, Load) else content.fingerprint
 
 
-def source_check(failures: Sequence[Failure]) -> CheckResult:
-    return CheckResult(SOURCE_CHECK, not failures, True, "\n".join(map(str, failures)))
+def source_checks(failures: Sequence[Failure], passed_over: Sequence[str]) -> list[CheckResult]:
+    return [
+        CheckResult(SOURCE_CHECK, not failures, True, "\n".join(map(str, failures))),
+        CheckResult(PASSED_OVER, not passed_over, False, passed_over_text(passed_over)),
+    ]
 
 
 def waiting(step: Step, cause: str) -> dg.AssetObservation:
@@ -48,6 +52,7 @@ class Events:
     def __init__(self, deployment: Deployment, instance: dg.DagsterInstance) -> None:
         self._deployment, self._instance = deployment, instance
         self._shown: dict[str, dict[str, dg.EventLogRecord]] = {}
+        self._oldest: dict[str, int] = {}
 
     def shown(self, asset: str) -> Mapping[str, dg.EventLogRecord]:
         """The latest materialization of each partition, as of the first call since `forget`."""
@@ -64,6 +69,7 @@ class Events:
 
     def forget(self, asset: str) -> None:
         self._shown.pop(asset, None)
+        self._oldest.pop(asset, None)
 
     def shown_tags(self, step: Step) -> Mapping[str, str]:
         record = self.shown(step.asset).get(step.partition)
@@ -74,6 +80,8 @@ class Events:
         assert state.content
         tags = self.shown_tags(step)
         if tags.get(CONTENT_TAG) != content_id(state.content):
+            return False
+        if not state.stale and self._points_before_a_wipe(step, tags):
             return False
         if self._looks_stale(step, tags) == state.stale:
             return True
@@ -153,6 +161,19 @@ class Events:
         if state.stale and not self._looks_stale(step, tags):
             tags[tag.CODE_VERSION_TAG] = _EARLIER
         return tags
+
+    def _points_before_a_wipe(self, step: Step, tags: Mapping[str, str]) -> bool:
+        """Dagster would find nothing there, and take the input for changed."""
+        for input_ in self._deployment.graph.inputs(step.asset):
+            key = ui.asset_key(input_)
+            if self._deployment.catalog.assets[input_].partitioning and self.shown(input_):
+                if input_ not in self._oldest:
+                    found = self._instance.fetch_materializations(key, 1, ascending=True).records
+                    self._oldest[input_] = min((record.storage_id for record in found), default=0)
+                pointer = int(tags.get(tag.get_input_event_pointer_tag(key), 1))
+                if 1 < pointer < self._oldest[input_]:
+                    return True
+        return False
 
     def _looks_stale(self, step: Step, tags: Mapping[str, str]) -> bool:
         if step.asset in self._deployment.catalog.sources:

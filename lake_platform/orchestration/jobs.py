@@ -34,9 +34,13 @@ class Wanted(dg.Config):
 def bring_up_to_date(context: dg.OpExecutionContext, config: Wanted) -> None:
     given = context.resources
     deployment = given.lake.open(**connection_settings(given))
+    wanted = config.model_dump()
+    for source in deployment.catalog.sources.values():
+        if context.job_name == f"fetch_{source.name}" and not config.names:
+            wanted["names"] = downstream_of(deployment, source)
     try:
         with telling_progress(context):
-            outcome = run(deployment, Request(**config.model_dump(), **given.options.model_dump()))
+            outcome = run(deployment, Request(**wanted, **given.options.model_dump()))
         mirror(deployment, context.instance, context.run)
     except Exception as error:
         failures = [deployment.journal.failure(Step(context.job_name, WHOLE), error)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, cast
 
@@ -10,8 +12,10 @@ from dagster._core.storage.tags import EXTERNALLY_MANAGED_ASSETS_TAG
 
 from lake_platform.build import steps
 from lake_platform.build.journal import Failure, Step
+from lake_platform.build.left_out import passed_over, set_aside
 from lake_platform.build.progress import showing_progress
 from lake_platform.build.request import Request
+from lake_platform.build.run import mend_emptied
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.build.steps import Result
 from lake_platform.declarations.errors import LakeError, NoInputError
@@ -20,7 +24,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import StagedLoad
 from lake_platform.orchestration import metadata as ui
-from lake_platform.orchestration.events import Events, source_check, waiting
+from lake_platform.orchestration.events import Events, source_checks, waiting
 from lake_platform.orchestration.io_managers import Handover, StoringIOManager
 from lake_platform.orchestration.partitions import expire, partitions_name
 from lake_platform.reading.status import State
@@ -65,6 +69,7 @@ class Materializing:
         self._events = Events(self._deployment, context.instance)
         self._partitions = partitions_name(self._catalog, asset)
         self._keys = list(map(str, context.partition_keys)) if self._partitions else [WHOLE]
+        self._began = datetime.now(UTC).isoformat()
         self._is_planned = PLANNED_TAG in context.run.tags
         self._request = Request(
             force=not self._is_planned, **context.resources.options.model_dump()
@@ -75,13 +80,19 @@ class Materializing:
         with telling_progress(context.op_execution_context):
             for result in self._results():
                 if context.selected_asset_keys:
-                    result = yield from self._store(result)
+                    result = self._with_unread_files((yield from self._store(result)))
                     yield from () if result.failure else self._report(result)
                 failures += filter(None, [result.failure])
                 yield from self._evaluations(result)
-        if self._asset in self._catalog.sources:
-            step = Step(self._asset, WHOLE)
-            yield from self._events.evaluations(step, [source_check(failures)])
+        if source := self._catalog.sources.get(self._asset):
+            files = (
+                []
+                if failures
+                else passed_over(self._deployment, Snapshot(self._deployment.lake), source)
+            )
+            yield from self._events.evaluations(
+                Step(self._asset, WHOLE), source_checks(failures, files)
+            )
         if failures:
             raise ui.as_dagster_failure(failures)
         for output, spec in context.assets_def.check_specs_by_output_name.items():
@@ -93,8 +104,9 @@ class Materializing:
         if not self._context.selected_asset_keys:
             yield from map(self._audit, self._keys if asset in self._catalog.tables else ())
             return
-        if asset in self._catalog.tables:
-            self._fetch_again()
+        # If the lake is out of reach, the step itself says so.
+        with suppress(LakeError, OSError):
+            mend_emptied(deployment, [asset])
         asked = self._keys_to_ask(source) if (source := self._catalog.sources.get(asset)) else []
         yield from steps.prepare(deployment, asset, self._keys, self._request, asked)
 
@@ -118,11 +130,17 @@ class Materializing:
         held: Mapping[str, Delivery] = {}
         # If the lake is out of reach, the step itself says so.
         with suppress(LakeError, OSError):
-            held = Snapshot(self._deployment.lake).deliveries(source)
+            held = Snapshot(self._deployment.lake).bronze(source)
         if self._is_planned:
             return []
         if source.partitioning:
-            return [key for key in self._keys if key not in held or held[key].is_remote]
+            periods = set(source.partitioning.keys())
+            for key in set(self._keys) - periods:
+                tell(
+                    self._context.op_execution_context,
+                    f"{key} is no period such as {max(periods)}.",
+                )
+            return [k for k in self._keys if k in periods and (k not in held or held[k].is_remote)]
         is_alone = run.asset_selection == {ui.asset_key(source.asset)}
         in_use = (
             self._context.instance.get_dynamic_partitions(partitions_name(self._catalog, s.asset))
@@ -131,15 +149,20 @@ class Materializing:
         )
         return self._keys if not remote.supplementary or is_alone or any(in_use) else []
 
-    def _fetch_again(self) -> None:
-        """Files that failed are no longer current, so a second try would pass on the older ones."""
-        deployment, request = self._deployment, self._request
-        source = deployment.graph.recipe(self._asset).source
-        for key in self._keys:
-            if source and (failure := deployment.journal.open_failure(Step(self._asset, key))):
-                asked = [key] if failure.remote else []
-                for result in steps.prepare(deployment, source.asset, [key], request, asked):
-                    steps.store(deployment, result, request)
+    def _with_unread_files(self, result: Result) -> Result:
+        """The table fails once for a file that is set aside, and whenever a person launches it."""
+        if not result.failure and self._asset in self._catalog.tables:
+            for failure in set_aside(
+                self._deployment, Snapshot(self._deployment.lake), [self._asset]
+            ):
+                is_news = (
+                    not self._is_planned
+                    or failure.at > self._began
+                    or self._context.run.parent_run_id
+                )
+                if failure.step == result.step and is_news:
+                    return replace(result, failure=failure)
+        return result
 
     def _store(self, result: Result) -> Generator[Any, None, Result]:
         """A step has one output. Earlier partitions do not wait for it, so a kill loses little."""

@@ -10,7 +10,7 @@ from datetime import datetime
 import dagster as dg
 from filelock import FileLock
 
-from lake_platform.build.checks import checks_of
+from lake_platform.build.checks import PASSED_OVER, checks_of
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step
 from lake_platform.dashboard.builds import ASSET as DASHBOARD
@@ -23,12 +23,12 @@ from lake_platform.orchestration.events import (
     CONTENT_TAG,
     SOURCE_CHECK,
     Events,
-    source_check,
+    source_checks,
     waiting,
 )
 from lake_platform.orchestration.home import dagster_home
 from lake_platform.orchestration.instance import busy_assets
-from lake_platform.orchestration.metadata import asset_key
+from lake_platform.orchestration.metadata import asset_key, in_ui_words
 from lake_platform.orchestration.partitions import partitions_name, sync_partitions
 from lake_platform.reading.status import State, Status
 
@@ -150,7 +150,11 @@ class _Pass:
         worst = {c.name: (key, c) for key, c in sorted(pairs, key=lambda pair: not pair[1].passed)}
         for name, (key, check) in worst.items():
             is_behind = not key and asset in self._deployment.catalog.tables
-            if latest.get(name) != check.passed or (is_behind and (name, key) not in shown):
+            is_other = latest.get(name) != (
+                check.passed,
+                "" if check.passed else in_ui_words(check.message),
+            )
+            if is_other or (is_behind and (name, key) not in shown):
                 self._evaluate(Step(asset, key), [check])
 
     def _wanted_checks(
@@ -158,7 +162,10 @@ class _Pass:
     ) -> Mapping[str, Sequence[CheckResult]]:
         catalog, wanted = self._deployment.catalog, {}
         if asset in catalog.sources and states:
-            return {WHOLE: [source_check([s.failure for s in states.values() if s.failure])]}
+            failures = [state.failure for state in states.values() if state.failure]
+            return {
+                WHOLE: source_checks(failures, self._status.passed_over(catalog.sources[asset]))
+            }
         for key, state in states.items() if asset in catalog.tables else ():
             checks = state.failure.checks if state.failure else ()
             if not checks and isinstance(state.content, Load):
@@ -170,9 +177,9 @@ class _Pass:
         catalog = self._deployment.catalog
         if asset in catalog.tables:
             return [check.name for check in checks_of(self._deployment.graph.recipe(asset))]
-        return [SOURCE_CHECK] if asset in catalog.sources else []
+        return [SOURCE_CHECK, PASSED_OVER] if asset in catalog.sources else []
 
-    def _latest_checks(self, asset: str) -> Mapping[str, bool | None]:
+    def _latest_checks(self, asset: str) -> Mapping[str, tuple[bool, str] | None]:
         return self._log.latest_checks(asset, self._check_names(asset))
 
     def _evaluate(self, step: Step, checks: Sequence[CheckResult]) -> None:

@@ -63,5 +63,11 @@ def _with_input(status: Status, assets: Collection[str]) -> set[str]:
     for source in (s for a, s in status.deployment.catalog.sources.items() if a in assets):
         # The inbox sensor reports an inbox that cannot be read.
         with suppress(LakeError, OSError):
-            keys.update(status.deployment.inbox.listing(source).offers)
+            intake = status.deployment.intake(source)
+            for key, offers in intake.listing.offers.items():
+                # A forgotten file may still lie there.
+                if key not in keys and intake.may_differ(
+                    offers, intake.bronze.current(key).get(key)
+                ):
+                    keys.add(key)
     return keys

@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from lake_platform.build.deployment import Deployment
-from lake_platform.build.journal import Failure, Step
+from lake_platform.build.journal import Step
 from lake_platform.declarations.errors import LakeError
 
 _ATTEMPTS = 3
@@ -33,7 +33,7 @@ class Memory:
         """The same input is tried again only after a transient fault, and not for ever."""
         if not (count := self._count(step, token)):
             return False
-        failure = _failure_of(deployment, step)
+        failure = deployment.journal.open_failure(step)
         if failure and not failure.transient:
             return True
         if count >= _ATTEMPTS:
@@ -53,13 +53,3 @@ class Memory:
     def _count(self, step: Step, token: str) -> int:
         tried_token, count, _ = self.tried.get(str(step), ("", 0, 0))
         return count if tried_token == token else 0
-
-
-def _failure_of(deployment: Deployment, step: Step) -> Failure | None:
-    """A bad file gets into bronze, and it is the table made from it that fails."""
-    readers = [
-        Step(name, step.partition)
-        for name, recipe in deployment.graph.recipes.items()
-        if recipe.source and recipe.source.asset == step.asset
-    ]
-    return next(filter(None, map(deployment.journal.open_failure, [step, *readers])), None)

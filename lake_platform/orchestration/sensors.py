@@ -11,7 +11,7 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Step
 from lake_platform.build.plan import Plan
 from lake_platform.build.request import Request
-from lake_platform.build.run import close_mended, record_errors
+from lake_platform.build.run import close_mended, mend_emptied, record_errors
 from lake_platform.dashboard.builds import ASSET as DASHBOARD
 from lake_platform.dashboard.staleness import is_stale, state_of
 from lake_platform.declarations.errors import LakeError
@@ -25,7 +25,7 @@ from lake_platform.orchestration.mirror import mirror
 from lake_platform.orchestration.reloading import LoadedCode
 from lake_platform.orchestration.retries import Memory
 from lake_platform.orchestration.run_requests import Run, next_runs
-from lake_platform.reading.status import Status
+from lake_platform.reading.status import Status, open_failures
 
 _PUBLISHER_SECONDS = 6 * 3600
 _MIRROR_SECONDS = {"folder": 10, "s3": 30}
@@ -143,9 +143,14 @@ def _look_in_inbox(
         for source in sources
     }
     still = [source for source in sources if before.get(source.name) == memory.signs[source.name]]
+    mend_emptied(deployment, deployment.catalog.tables)
     arrivals = Arrivals(deployment, request, still, remotes=False)
     plan = Plan(deployment, request, arrivals.new)
     failed = {failure.step for failure in record_errors(deployment, request, arrivals, plan)}
+    unread = {
+        name for name, r in deployment.graph.recipes.items() if r.source not in (None, *still)
+    }
+    failed |= {f.step for f in deployment.journal.open_failures() if f.asset in unread}
     close_mended(deployment, request, arrivals, plan, {*plan.due, *failed})
     seen, held = set(plan.due), set[Step]()
     # What is downstream may look different once a step is out of the plan, so one asset at a time.
@@ -167,8 +172,7 @@ def _look_in_inbox(
 
 
 def _why_idle(deployment: Deployment, plan: Plan) -> str:
-    lines = [f"Failed: {failure}" for failure in deployment.journal.open_failures()]
-    lines += [f"Failed: {error}" for error in (deployment.catalog.broken | plan.broken).values()]
+    lines = [f"Failed: {failure}" for failure in open_failures(deployment, plan)]
     lines += map(plan.waits_for, plan.blocked)
     return "\n".join(lines) or "Nothing is due."
 

@@ -28,6 +28,17 @@ def texts(values: Iterable[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(listed), buffers).cast(pa.string())
 
 
+def one_value(content: bytes) -> pa.Array:
+    ends = pa.py_buffer(np.array([0, len(content)], np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(content)])
+
+
+def may_hold(cells: pa.Array, letters: bytes) -> bool:
+    """Whether any of the letters is in an array of text, or in the one that it was cut from."""
+    content = bytes(cells.buffers()[2] or b"")
+    return any(letter in content for letter in letters)
+
+
 @lru_cache(maxsize=256)
 def scalar(value: str | int | None) -> pa.Scalar:
     """None is a missing text."""

@@ -15,10 +15,11 @@ import pyarrow.compute as pc
 from bson.codec_options import CodecOptions, DatetimeConversion
 
 from lake_platform.declarations.errors import BadInputError
-from lake_platform.readers.documents import Keys, dotted, fields_of, paths_to_read, value_at
+from lake_platform.readers.arrays import texts
+from lake_platform.readers.documents import Keys, fields_of, locate_fields, paths_to_read, value_at
 from lake_platform.readers.files import InputFile
-from lake_platform.readers.headings import require_columns
 from lake_platform.readers.reading import Reading
+from lake_platform.readers.values import EXACT_IN_DOUBLE, as_typed
 
 with warnings.catch_warnings():
     # Its wheel is built against a slightly older pyarrow, whose structs have only grown since.
@@ -29,16 +30,25 @@ with warnings.catch_warnings():
 _CHUNK_BYTES = 4 * 2**20
 _OPTIONS: CodecOptions[Any] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_AUTO)
 _LENGTH = struct.Struct("<i")
-_EXACT_IN_DOUBLE = 2**53
 _Paths = Mapping[str, Sequence[Keys]]
 
 
 def read_bson(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
+    try:
+        yield from _batches(file, reading)
+    except (bson.InvalidBSON, pa.ArrowInvalid, UnicodeError) as error:
+        raise BadInputError(f"{file.name} is truncated or damaged BSON.") from error
+
+
+def _batches(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     seen: set[Keys] = set()
     numeric = {column.name for column in reading.source.columns if column.type.is_number}
     for chunk in _whole_documents(file):
         first = bson.decode(chunk[: _LENGTH.unpack_from(chunk)[0]], _OPTIONS)
         seen.update(fields_of(first))
+        if not reading.source.takes_some_columns:
+            for document in bson.decode_iter(chunk, _OPTIONS):
+                seen.update(fields_of(document))
         paths = paths_to_read(seen, reading)
         for own in paths.values():
             if seen.isdisjoint(own):
@@ -46,9 +56,9 @@ def read_bson(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
         try:
             yield _decode_uniform(chunk, first, paths, numeric)
         except TypeError:
-            yield _decode_any(chunk, paths)
+            yield _decode_any(chunk, paths, numeric)
     if seen:
-        require_columns(file.name, sorted(dotted(seen)), reading, documents=True)
+        locate_fields(file.name, dict.fromkeys(sorted(seen), ""), reading)
 
 
 def _whole_documents(file: InputFile) -> Iterator[bytes]:
@@ -99,12 +109,12 @@ def _checked(values: pa.Array) -> pa.Array:
             raise TypeError("a missing ObjectId")
         digits = values.storage.buffers()[1].to_pybytes().hex().encode()
         return pa.array(np.frombuffer(digits, "S24", len(values))).cast(pa.string())
-    if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= _EXACT_IN_DOUBLE:
+    if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= EXACT_IN_DOUBLE:
         raise TypeError("an integer too large for a double")
     return values
 
 
-def _decode_any(chunk: bytes, paths: _Paths) -> pa.RecordBatch:
+def _decode_any(chunk: bytes, paths: _Paths, numeric: set[str]) -> pa.RecordBatch:
     documents = bson.decode_all(chunk, _OPTIONS)
     columns = {}
     for name, own in paths.items():
@@ -114,13 +124,14 @@ def _decode_any(chunk: bytes, paths: _Paths) -> pa.RecordBatch:
                 value_at(document, keys) if value is None else value
                 for value, document in zip(values, documents, strict=True)
             ]
-        columns[name] = pa.array(map(_text, values), pa.string(), size=len(values))
+        columns[name] = texts(_text(value, name in numeric) for value in values)
     return pa.record_batch(columns)
 
 
-def _text(value: Any) -> str | None:
+def _text(value: Any, is_number: bool) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool | dict | list):
         return json.dumps(value, default=str)
-    return str(value).removesuffix(".0")
+    text = str(value).removesuffix(".0")
+    return as_typed(text) if is_number else text

@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.folding import folded
-from lake_platform.declarations.source import Source
 from lake_platform.readers.arrays import integers, texts
 from lake_platform.readers.values import tidy_text
 
@@ -33,13 +32,13 @@ class Codebook:
         ]
         return integers(codes, "int32").take(found.indices)
 
-    def define(self, connection: DuckDBPyConnection, column: Column, source: Source) -> None:
+    def define(self, connection: DuckDBPyConnection, column: Column) -> None:
         """Once all is encoded: makes `table`, whose one row lists `cells` and `tidied` by code."""
         name, cells = self.table, texts(self._codes)
         book = pa.table({"code": pa.arange(0, len(cells)), "cell": cells})
-        tidied = tidy_text(column, "cell", "VARCHAR", source.missing_text)
+        tidied = tidy_text(column, "cell", "VARCHAR")
         if column.fold:
-            book, tidied = book.append_column("folded", fold_cells(cells, source)), "folded"
+            book, tidied = book.append_column("folded", fold_cells(cells, column)), "folded"
         connection.register(f"{name}_rows", book)
         # Sorted, so that the enum compares as its text would.
         connection.execute(
@@ -50,11 +49,11 @@ class Codebook:
         )
 
 
-def fold_cells(cells: pa.Array, source: Source) -> pa.Array:
+def fold_cells(cells: pa.Array, column: Column) -> pa.Array:
     """Once for each distinct value."""
     coded = pc.dictionary_encode(cells.cast(pa.string()), null_encoding="encode")
     present = (
-        None if (t or "").strip() in source.missing_text else t
+        None if (t or "").strip() in column.missing_text else t
         for t in coded.dictionary.to_pylist()
     )
     return texts(map(folded, present)).take(coded.indices)

@@ -2,10 +2,9 @@
 
 import csv
 import io
-import re
 from _csv import Reader
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,65 +13,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import BadInputError
-from lake_platform.readers.arrays import integers, scalar
-from lake_platform.readers.headings import locate_columns
-from lake_platform.readers.reading import SOURCE_ROW, Reading
-from lake_platform.readers.rows import (
+from lake_platform.readers.arrays import integers
+from lake_platform.readers.header import (
     HEADER_SEARCH_ROWS,
     Row,
-    batch_of,
     find_header,
+    holds_values,
     is_blank,
-    is_total,
-    named_width,
-    read_rows,
 )
+from lake_platform.readers.quoting import Quoting, quoting_of, with_doubled_quotes
+from lake_platform.readers.reading import SOURCE_ROW, Reading
+from lake_platform.readers.rows import Header, is_empty, is_total, read_rows
 from lake_platform.sources.limits import MAX_LINE_BYTES
 
-SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**18
 csv.field_size_limit(MAX_LINE_BYTES)
 
 
-def sample_lines(path: Path) -> list[str]:
-    with path.open(encoding="utf-8", errors="replace", newline="") as stream:
-        return list(io.StringIO(stream.read(_SAMPLE_CHARACTERS), newline=""))
-
-
-def split(lines: Iterable[str], separator: str) -> Reader:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def read_delimited(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatch]:
-    lines = sample_lines(path)
-    tops = {s: list(islice(split(lines, s), HEADER_SEARCH_ROWS)) for s in SEPARATORS}
-    scores = {s: find_header(top, reading.source.columns) for s, top in tops.items()}
-    separator = max(SEPARATORS, key=lambda s: scores[s][0])
-    rows = split(lines, separator)
-    header = next(islice(rows, scores[separator][1], None))
-    header_bytes = len("".join(lines[: rows.line_num]).encode())
-    places = locate_columns(name, header, reading)
-    # Old exports end each row, or only the header, with extra separators.
-    widths = Counter(
-        len(row)
-        for row in islice(rows, 200)
-        if len(row) >= named_width(header) and is_blank(row[len(header) :])
-    )
-    width = max(widths, key=widths.__getitem__, default=len(header))
     try:
-        # Arrow would take a quote after a space as part of the value.
-        if re.search(rf'{re.escape(separator)} +"[^"{re.escape(separator)}\r\n]', "".join(lines)):
-            with path.open(encoding="utf-8", newline="") as stream:
-                yield from read_rows(name, split(stream, separator), reading)
-        elif path.stat().st_size > header_bytes:
-            parser = _Parser(name, separator, header, width, places, reading)
-            yield from parser.batches(path, header_bytes)
+        yield from _batches(name, path, reading)
     except (pa.ArrowInvalid, csv.Error, UnicodeDecodeError) as error:
         if "straddl" in str(error) or "field limit" in str(error):
-            cause = f"has a line past the limit of {MAX_LINE_BYTES >> 20} MiB, or an unclosed quote"
-        elif "utf8" in str(error).lower().replace("-", ""):
-            cause = "mixes encodings. Save it as UTF-8"
+            cause = f"has a line past the limit of {MAX_LINE_BYTES >> 20} MiB"
         elif "Empty CSV" in str(error):
             return
         else:
@@ -80,27 +46,67 @@ def read_delimited(name: str, path: Path, reading: Reading) -> Iterator[pa.Recor
         raise BadInputError(f"{name} {cause}.") from None
 
 
+def _batches(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatch]:
+    with path.open(encoding="utf-8", newline="") as stream:
+        lines = list(io.StringIO(stream.read(_SAMPLE_CHARACTERS), newline=""))
+    tops = {s: list(islice(_split(lines, s), HEADER_SEARCH_ROWS)) for s in _SEPARATORS}
+    separator = max(_SEPARATORS, key=lambda s: _merit(tops[s], reading.source.columns))
+    reading.findings.separators[name] = separator
+    rows = _split(lines, separator)
+    next(islice(rows, find_header(tops[separator], reading.source.columns)[1], None), None)
+    start = len("".join(lines[: rows.line_num]).encode())
+    quoting = quoting_of(name, path, start, separator)
+    if quoting is Quoting.BACKSLASHES:
+        path = with_doubled_quotes(path, separator, reading.scratch)
+        yield from _batches(name, path, reading)
+    elif quoting is Quoting.AFTER_SPACES:
+        # Arrow would take such a quote as part of the value.
+        with path.open(encoding="utf-8", newline="") as stream:
+            yield from read_rows(name, _split(stream, separator), reading)
+    else:
+        header = Header(name, tops[separator], reading)
+        # Old exports end each row, or only the header, with extra separators.
+        widths = Counter(
+            len(row)
+            for row in islice(rows, 200)
+            if len(row) >= header.width and is_blank(row[len(header.cells) :])
+        )
+        width = max(widths, key=widths.__getitem__, default=len(header.cells))
+        width = max([width, *(place + 1 for place in header.places.values())])
+        if path.stat().st_size > start:
+            yield from _Parser(name, separator, quoting, header, width).batches(path, start)
+
+
+def _split(lines: Iterable[str], separator: str, quoting: Quoting = Quoting.STANDARD) -> Reader:
+    quote = None if quoting is Quoting.LITERAL else '"'
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quotechar=quote)
+
+
+def _merit(top: Sequence[Row], columns: Sequence[Column]) -> tuple[float, ...]:
+    """Of one way to split a file: the columns that it finds, then how like a table it looks."""
+    score, at = find_header(top, columns)
+    header, below = top[at], [row for row in top[at + 1 :] if not is_blank(row)]
+    fitting = [len(row) >= len(header) and is_blank(row[len(header) :]) for row in below]
+    share = sum(fitting) / len(below) if below else float(at == 0)
+    is_split = len(header) > 1 and (at == 0 or share > 0.5)
+    return score, is_split, not holds_values(header), share, -at, len(header)
+
+
 class _Parser:
     """Arrow splits the regular rows, and sets the others aside for a closer look."""
 
     def __init__(
-        self,
-        name: str,
-        separator: str,
-        header: Row,
-        width: int,
-        places: dict[str, int],
-        reading: Reading,
+        self, name: str, separator: str, quoting: Quoting, header: Header, width: int
     ) -> None:
-        self._name, self._separator, self._header = name, separator, header
-        self._width, self._places, self._reading = width, places, reading
+        self._name, self._separator, self._quoting = name, separator, quoting
+        self._header, self._width = header, width
         self._set_aside: deque[tuple[int, str]] = deque()
         self._numbered = 0
 
     def batches(self, path: Path, offset: int) -> Iterator[pa.RecordBatch]:
         names = [str(place) for place in range(self._width)]
         irregular: list[tuple[int, Row]] = []
-        last: Row = []
+        is_quoted = self._quoting is not Quoting.LITERAL
         with pa.OSFile(str(path)) as stream:
             ends_cleanly = stream.read_at(1, stream.size() - 1) in b"\r\n"
             stream.seek(offset)
@@ -111,28 +117,24 @@ class _Parser:
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self._separator,
-                    newlines_in_values=True,
+                    quote_char='"' if is_quoted else False,
+                    newlines_in_values=is_quoted,
                     invalid_row_handler=self._put_aside,
                 ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
             for batch in filter(len, reader):
-                numbers = self._number(len(batch), irregular)
-                last = [cell[-1].as_py() for cell in batch.columns]
-                yield self._regular(batch, numbers, irregular)
+                yield self._regular(batch, self._number(len(batch), irregular), irregular)
                 if irregular:
-                    yield batch_of(irregular, self._header, self._places, self._reading)
+                    yield self._header.batch_of(irregular)
                     irregular.clear()
-        irregular = [self._split(*row) for row in self._set_aside]
-        if irregular:
+        if irregular := [self._split(*row) for row in self._set_aside]:
             last = irregular[-1][1]
-            if not ends_cleanly and len(last) < named_width(self._header) and not is_blank(last):
+            if not ends_cleanly and len(last) < self._header.width and not is_blank(last):
                 raise BadInputError(
                     f"{self._name} is truncated: its last row stops part of the way."
                 )
-            yield batch_of(irregular, self._header, self._places, self._reading)
-        elif last and last[-1].count(self._separator) >= self._width - 1 and "\n" in last[-1]:
-            raise self._unclosed_quote(self._numbered)
+            yield self._header.batch_of(irregular)
 
     def _put_aside(self, row: arrow_csv.InvalidRow) -> str:
         self._set_aside.append((row.number, row.text))
@@ -152,15 +154,17 @@ class _Parser:
         self, batch: pa.RecordBatch, numbers: pa.Array, irregular: list[tuple[int, Row]]
     ) -> pa.RecordBatch:
         """Without rows of bare separators or of totals, or with values past the last heading."""
-        columns = {name: batch[place] for name, place in self._places.items()}
+        columns = {name: batch[place] for name, place in self._header.places.items()}
         wanted = pa.record_batch(columns | {SOURCE_ROW: numbers})
-        odd = _is_empty(batch[0])
+        for place in [place for place in self._header.unnamed if place < self._width]:
+            self._header.look_at_unnamed(place, batch[place], numbers)
+        odd = is_empty(batch[0])
         for cells in batch.columns[1:]:
-            odd = pc.and_(odd, _is_empty(cells))
+            odd = pc.and_(odd, is_empty(cells))
             if not odd.true_count:
                 break
-        for cells in batch.columns[len(self._header) :]:
-            odd = pc.or_(odd, pc.invert(_is_empty(cells)))
+        for cells in batch.columns[len(self._header.cells) :]:
+            odd = pc.or_(odd, pc.invert(is_empty(cells)))
         if is_total([cells[-1].as_py() for cells in batch.columns]):
             odd = pc.or_(odd, pc.equal(numbers, numbers[-1]))
         if not odd.true_count:
@@ -170,15 +174,4 @@ class _Parser:
         return wanted.filter(pc.invert(odd))
 
     def _split(self, number: int, text: str) -> tuple[int, Row]:
-        row = next(split([text], self._separator), [])
-        # The rows that such a value swallowed would go uncounted.
-        if any("\n" in cell and cell.count(self._separator) >= self._width - 1 for cell in row):
-            raise self._unclosed_quote(number)
-        return number, row
-
-    def _unclosed_quote(self, number: int) -> BadInputError:
-        return BadInputError(f"{self._name} has a quote in row {number:,} that is never closed.")
-
-
-def _is_empty(cells: pa.Array) -> pa.Array:
-    return pc.or_(pc.equal(cells, scalar("")), pc.ascii_is_space(cells))
+        return number, next(_split([text], self._separator, self._quoting), [])

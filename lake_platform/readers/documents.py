@@ -1,34 +1,66 @@
 """What JSON and BSON share: fields found by their dotted path."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from lake_platform.readers.headings import matches, spellings
-from lake_platform.readers.reading import Reading
+from lake_platform.readers.headings import matches, require_columns, spellings
+from lake_platform.readers.reading import Reading, Undeclared
 
 Keys = tuple[str, ...]
+PLAIN_WRAPPERS = ("$oid", "$uuid", "$symbol")
+NUMBER_WRAPPERS = ("$numberInt", "$numberLong", "$numberDouble", "$numberDecimal")
+_WRAPPERS = {
+    *PLAIN_WRAPPERS,
+    *NUMBER_WRAPPERS,
+    *("$date", "$binary", "$timestamp", "$regularExpression", "$minKey", "$maxKey"),
+}
+"""Extended JSON wraps one value in each of these. Any other key is a field, `$city` too."""
+MIXED = "JSON"
+"""The kind of a field that is an object in some documents only."""
+RECORDS = "RECORDS"
+"""The kind of a list of objects in a file's only document."""
 _DEEPEST_FIELD = 12
 
 
 def fields_of(document: object, above: Keys = ()) -> Iterator[Keys]:
-    if isinstance(document, Mapping) and len(above) < _DEEPEST_FIELD:
+    if not isinstance(document, Mapping) or len(above) == _DEEPEST_FIELD:
+        return
+    if not above or _WRAPPERS.isdisjoint(document):
         for key, value in document.items():
-            # Extended JSON wraps a plain value, as in {"$oid": ...}.
-            if not key.startswith("$"):
-                yield (*above, key)
-                yield from fields_of(value, (*above, key))
-
-
-def dotted(fields: Iterable[Keys]) -> list[str]:
-    return [".".join(keys) for keys in fields]
+            yield (*above, key)
+            yield from fields_of(value, (*above, key))
 
 
 def paths_to_read(seen: Iterable[Keys], reading: Reading) -> dict[str, Sequence[Keys]]:
     """For each column, the declared spellings, which any document may use, and those seen."""
     columns = reading.source.columns
     declared = [tuple(s.split(".")) for c in columns for s in spellings(c) if "*" not in s]
-    known = {".".join(keys): keys for keys in (*declared, *sorted(seen))}
-    return {name: [known[h] for h in own] for name, own in matches(columns, known).items()}
+    known = defaultdict(list)
+    for keys in dict.fromkeys((*declared, *sorted(seen))):
+        known[".".join(keys)].append(keys)
+    found = matches(columns, known)
+    return {name: [keys for h in own for keys in known[h]] for name, own in found.items()}
+
+
+def locate_fields(
+    name: str, seen: Mapping[Keys, str], reading: Reading
+) -> dict[str, Sequence[Keys]]:
+    """`seen` has every field of a file, with its kind if that is `MIXED` or `RECORDS`."""
+    paths = paths_to_read(seen, reading)
+    read = {keys for own in paths.values() for keys in own}
+    possible = [keys for keys in read if any(seen.get(above) == MIXED for above in _above(keys))]
+    require_columns(name, sorted(map(".".join, {*seen, *possible})), reading, documents=True)
+    parents = {keys[:-1] for keys in seen}
+    for keys, kind in seen.items():
+        if keys not in parents and read.isdisjoint(_above(keys)):
+            reading.note_undeclared(".".join(keys), Undeclared(name, kind, in_documents=True))
+    return paths
+
+
+def _above(keys: Keys) -> list[Keys]:
+    """Itself too."""
+    return [keys[: depth + 1] for depth in range(len(keys))]
 
 
 def value_at(document: Any, keys: Keys) -> Any:

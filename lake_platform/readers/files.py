@@ -1,6 +1,7 @@
 """Input files, and the files inside those that are compressed or zipped."""
 
 import bz2
+import errno
 import gzip
 import uuid
 import zipfile
@@ -15,9 +16,10 @@ import pyarrow as pa
 
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.sources import limits
-from lake_platform.sources.inbox import is_input
+from lake_platform.sources.inbox import is_input, is_passed_over
 
 _Opener = Callable[[], AbstractContextManager[Any]]
+UNPACKING_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, UnicodeError)
 _CHUNK_BYTES = 2**20
 _MAX_WRAPPINGS = 3
 _DECOMPRESSORS: dict[bytes, Callable[[Path], AbstractContextManager[Any]]] = {
@@ -25,7 +27,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], AbstractContextManager[Any]]] = {
     b"BZh91AY": bz2.open,
     b"\x28\xb5\x2f\xfd": lambda path: pa.CompressedInputStream(str(path), "zstd"),
 }
-_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
 def _check_size(name: str, unpacked: int, bound: int) -> None:
@@ -44,6 +46,8 @@ class InputFile:
         self.scratch = scratch
         self._content = content
         self._bound = bound
+        self.passed_over: list[str] = []
+        """After `members`: those of an archive whose names mark them as no data."""
 
     def chunks(self, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
         content = self._content
@@ -54,8 +58,9 @@ class InputFile:
                     unpacked += len(chunk)
                     _check_size(self.name, unpacked, self._bound or limits.MAX_FILE_BYTES)
                     yield chunk
-        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
-            if getattr(error, "errno", None):
+        except UNPACKING_ERRORS as error:
+            # A damaged zip can point before its own start.
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):
                 raise
             raise BadInputError(
                 f"{self.name} is truncated or damaged, and cannot be unpacked: {error}"
@@ -96,6 +101,7 @@ class InputFile:
             inner = self._zipped(bound)
         for file in inner:
             yield from file.members(depth + 1)
+            self.passed_over += file.passed_over
 
     def check_expansion(self) -> None:
         """A zip, a workbook too, states its sizes, so it can be refused unopened."""
@@ -115,6 +121,8 @@ class InputFile:
                 f"{limits.MAX_ARCHIVE_MEMBERS:,}."
             )
         self.check_expansion()
+        names = (m.filename for m in self._listing if not m.is_dir())
+        self.passed_over = [f"{self.name}/{name}" for name in names if is_passed_over(name)]
 
         def open_member(member: zipfile.ZipInfo) -> AbstractContextManager[Any]:
             with zipfile.ZipFile(self.path) as archive:
@@ -130,5 +138,5 @@ class InputFile:
         try:
             with zipfile.ZipFile(self.path) as archive:
                 return archive.infolist()
-        except zipfile.BadZipFile as error:
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
             raise BadInputError(f"{self.name} is a truncated or damaged zip: {error}") from error

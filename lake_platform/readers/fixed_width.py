@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.reading import BROKEN, SOURCE_ROW, Reading
-from lake_platform.readers.text import decode
 from lake_platform.sources import limits
 
 _BLOCK_BYTES = 2**24
@@ -53,7 +52,9 @@ def layouts_in(file: InputFile) -> Iterator[Layout]:
     for member in file.members():
         if member.is_workbook:
             continue
-        program = re.sub(r"/\*.*?\*/", "", decode(b"".join(member.chunks()))[0], flags=re.DOTALL)
+        # Only its ASCII matters, in whichever encoding.
+        text = b"".join(member.chunks()).replace(b"\0", b"").decode("ascii", "replace")
+        program = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
         found = re.findall(r"@\s*0*([1-9]\d*)\s+(\w+)\s+\$?\s*(?i:char)?([1-9]\d*)\.(\d*)", program)
         fields = {
             name.lower(): Field(int(start) - 1, int(width), int(decimals or 0))

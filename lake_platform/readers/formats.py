@@ -14,12 +14,14 @@ from lake_platform.readers.text import as_utf8
 _SAS_MAGIC = bytes(12) + b"\xc2\xea\x81\x60"
 
 
-def refuse_non_data(file: InputFile) -> None:
+def _refuse_non_data(file: InputFile) -> None:
     start = file.head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
     if not start:
         raise BadInputError(f"{file.name} is empty.")
     if re.match(rb"<(!doctype|!--|\?xml|html|head|body|error|title|h1)", start, re.IGNORECASE):
         raise BadInputError(f"{file.name} is an HTML or XML page, likely an error page, not data.")
+    if start.startswith((b"%PDF", b"\x89PNG", b"\xd8\xff")):
+        raise BadInputError(f"{file.name} is not CSV, JSON, Parquet, SAS or a workbook.")
 
 
 def open_file(file: InputFile, reading: Reading) -> ParquetPart | Iterator[pa.RecordBatch]:
@@ -29,7 +31,7 @@ def open_file(file: InputFile, reading: Reading) -> ParquetPart | Iterator[pa.Re
         from lake_platform.readers.bson_documents import read_bson
 
         return read_bson(file, reading)
-    refuse_non_data(file)
+    _refuse_non_data(file)
     if reading.source.reader and (own := reading.source.reader(file, reading)):
         return own
     if file.head.startswith(b"PAR1") or suffixes[-1:] == ["parquet"]:
@@ -42,9 +44,9 @@ def open_file(file: InputFile, reading: Reading) -> ParquetPart | Iterator[pa.Re
         from lake_platform.readers.spreadsheet import read_spreadsheet
 
         return read_spreadsheet(file, reading)
-    path = as_utf8(file)
+    path = as_utf8(file, reading)
     with path.open("rb") as stream:
-        looks_like_json = stream.read(2**16).lstrip().startswith((b"[", b"{"))
+        looks_like_json = re.match(rb"\s*(\{|\[\s*([][{\"\d]|null|$))", stream.read(2**16))
     if looks_like_json and "csv" not in suffixes:
         from lake_platform.readers.json_documents import read_json
 

@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from lake_platform.declarations.columns import Column
-from lake_platform.declarations.errors import BadInputError
-from lake_platform.readers.reading import Reading
+from lake_platform.declarations.errors import BadInputError, MisfitError
+from lake_platform.readers.reading import Reading, Undeclared
 
-_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+UNNAMED = re.compile(r"column \d+|__index_level_\d+__")
+"""What stands for the heading of a column that has none."""
 
 
 @lru_cache(maxsize=2**14)
@@ -29,7 +31,7 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
     A heading that is exactly one column's name or alias is never taken for another's, and a
     pattern takes only what no column names.
     """
-    listed = [heading for heading in headings if heading.strip() and not _INDEX.fullmatch(heading)]
+    listed = [heading for heading in headings if heading.strip()]
     owners = {spelling: column for column in columns for spelling in spellings(column)}
     named = {simplified(spelling) for spelling in owners}
     found = {}
@@ -39,7 +41,7 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
             for spelling in spellings(column)
             for place, heading in enumerate(listed)
             if owners.get(heading, column) is column
-            and (heading == spelling or _fits(simplified(heading), simplified(spelling), named))
+            and (heading == spelling or _fits(heading, simplified(spelling), named))
         }
         if own:
             found[column.name] = list(own.values())
@@ -47,11 +49,10 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
 
 
 def _fits(heading: str, pattern: str, named: set[str]) -> bool:
-    return (
-        heading not in named and fnmatchcase(heading, pattern)
-        if "*" in pattern
-        else heading == pattern
-    )
+    bare = simplified(heading)
+    if "*" not in pattern:
+        return bare == pattern
+    return bare not in named and not UNNAMED.fullmatch(heading) and fnmatchcase(bare, pattern)
 
 
 def require_columns(
@@ -71,32 +72,44 @@ def require_columns(
         )
         # Where nothing matched, the supposed headings may be someone's data.
         seen = f" It has: {', '.join(headings)[:400]}." if found else ""
-        raise BadInputError(
-            f"{name} is missing the column{'s' * (len(missing) > 1)} {wanted}.{seen}"
-        )
+        raise MisfitError(f"{name} is missing the column{'s' * (len(missing) > 1)} {wanted}.{seen}")
     return found
 
 
-def numbered(headings: Sequence[str]) -> list[str]:
-    counts = [headings[:place].count(heading) for place, heading in enumerate(headings)]
-    return [
-        f"{h} ({n + 1})" if n and h.strip() else h for h, n in zip(headings, counts, strict=True)
-    ]
+def labelled(cells: Sequence[str]) -> list[str]:
+    """A blank heading is called by its place, and a repeated one by its turn, as in "Total (2)"."""
+    counts: Counter[str] = Counter()
+    labels = []
+    for place, cell in enumerate(cells, 1):
+        heading = f"column {place}" if re.fullmatch(r"\s*|Unnamed: \d+", cell) else cell
+        counts[heading] += 1
+        labels.append(f"{heading} ({counts[heading]})" if counts[heading] > 1 else heading)
+    return labels
 
 
-def locate_columns(name: str, headings: Sequence[str], reading: Reading) -> dict[str, int]:
+def locate_columns(name: str, cells: Sequence[str], reading: Reading) -> dict[str, int]:
     """Each declared column's place among a table's headings."""
-    # A repeated heading is ambiguous unless a column claims it by number, as in "Total (2)".
+    # A repeated heading is ambiguous unless a column claims it by its turn.
     claimed = {alias for column in reading.source.columns for alias in column.aliases}
     headings = [
-        new if new in claimed else old
-        for old, new in zip(headings, numbered(headings), strict=True)
+        label if label in claimed or UNNAMED.fullmatch(label) else cell
+        for cell, label in zip(cells, labelled(cells), strict=True)
     ]
     places = {}
     for column, own in require_columns(name, headings, reading).items():
         if len(own) > 1:
-            raise BadInputError(
+            raise MisfitError(
                 f"{name} has {len(own)} columns that could be {column}: {', '.join(own)}. Keep one."
             )
         places[column] = headings.index(own[0])
     return places
+
+
+def locate_typed(name: str, stated: Mapping[str, str], reading: Reading) -> dict[str, str]:
+    """Each declared column's heading, in a format that states every column's type."""
+    headings = list(stated)
+    places = locate_columns(name, headings, reading)
+    for place, label in enumerate(labelled(headings)):
+        if place not in places.values():
+            reading.note_undeclared(label, Undeclared(name, stated[headings[place]]))
+    return {column: headings[place] for column, place in places.items()}

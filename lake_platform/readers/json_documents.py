@@ -2,24 +2,28 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.lake.duck import exact_path
-from lake_platform.lake.sqltext import identifier, literal
+from lake_platform.lake.sqltext import literal
 from lake_platform.readers.arrays import texts
-from lake_platform.readers.documents import Keys, dotted, fields_of, paths_to_read
-from lake_platform.readers.headings import require_columns
+from lake_platform.readers.documents import (
+    MIXED,
+    RECORDS,
+    Keys,
+    fields_of,
+    locate_fields,
+    value_at,
+)
+from lake_platform.readers.json_values import STRING, extraction
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
 from lake_platform.sources.limits import MAX_JSON_DEPTH, MAX_JSON_DOCUMENT_BYTES
-
-_SAMPLE_DOCUMENTS = 20
-_SHAPES = 2000
 
 
 def read_json(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatch]:
@@ -37,8 +41,8 @@ def read_json(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatc
             seen = _survey(name, documents, cursor)
             if seen is None:
                 return
-            require_columns(name, sorted(dotted(seen)), reading, documents=True)
-            query = _extraction(documents, paths_to_read(seen, reading))
+            paths = locate_fields(name, seen, reading)
+            query = extraction(documents, paths, reading.source.columns)
             batches = cursor.sql(query).to_arrow_reader(BATCH_ROWS)
             yield from _with_broken_lines(name, path, layout, batches, reading)
     except duckdb.InvalidInputException as error:
@@ -59,61 +63,47 @@ def _layout(path: Path) -> str:
     return "newline_delimited" if any(whole) else "unstructured"
 
 
-def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> set[Keys] | None:
-    """The fields of the first documents, and of one document for each set of keys."""
+def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> dict[Keys, str] | None:
+    """Every field of every document, with its kind. None if there are no documents."""
     brackets = "strlen(json) - strlen(replace(replace(json, '{', ''), '[', ''))"
-    may_be_deep = f"strlen(json) > {2 * MAX_JSON_DEPTH} and {brackets} > {MAX_JSON_DEPTH}"
-    samples = cursor.execute(
-        f"(select first(json) from {documents} group by hash(json_keys(json)), "
-        f"if({may_be_deep}, {brackets}, 0) order by max(strlen(json)) desc limit {_SHAPES}) "
-        f"union all (select json from {documents} limit {_SAMPLE_DOCUMENTS})"
-    ).fetchall()
-    if not samples:
-        return None
-    sampled = [text for (text,) in samples if text]
-    if not sampled:
-        raise BadInputError(f"{name} is truncated or malformed JSON.")
-    if any(_depth(text) > MAX_JSON_DEPTH for text in sampled if len(text) > 2 * MAX_JSON_DEPTH):
+    may_be_deep = f"(strlen(json) > {2 * MAX_JSON_DEPTH} and {brackets} > {MAX_JSON_DEPTH})"
+    others = literal(rf'{STRING}|[^\[\]{{}}"]+')
+    cursor.execute(
+        f"select distinct regexp_replace(json, {others}, '', 'g') from {documents} "
+        f"where {may_be_deep}"
+    )
+    if any(_depth(nesting) > MAX_JSON_DEPTH for (nesting,) in iter(cursor.fetchone, None)):
         raise BadInputError(f"{name} nests JSON past the limit of {MAX_JSON_DEPTH} levels.")
-    return {keys for text in sampled for keys in fields_of(_parsed(text))}
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text)
-    except ValueError:
-        # DuckDB also takes a comma after the last item.
-        return json.loads(re.sub(r",(\s*[}\]])", r"\1", text))
-
-
-def _depth(text: str) -> int:
-    brackets = re.findall(r"[][{}]", re.sub(r'"(?:[^"\\]|\\.)*"', "", text))
-    return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0)
-
-
-def _extraction(documents: str, paths: dict[str, Sequence[Keys]]) -> str:
-    """One parse of each document gives every field, as text."""
-
-    def pointer(keys: Keys) -> str:
-        return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
-
-    every = [keys for own in paths.values() for keys in own]
-    pointers = ", ".join(map(pointer, every))
-    picks = {
-        name: "coalesce(" + ", ".join(f"found[{every.index(keys) + 1}]" for keys in own) + ")"
-        for name, own in paths.items()
-    }
-    unwrapped = (
-        f"""case when starts_with({pick}, '{{"$') then coalesce("""
-        f"""json_extract_string({pick}, '$.*')[1], {pick}) else {pick} end as {identifier(name)}"""
-        for name, pick in picks.items()
+    cursor.execute(
+        f"select json_structure(json) as shape, count(*) as alike from {documents} "
+        "group by shape order by alike desc, shape"
     )
-    return (
-        f"select {', '.join(unwrapped)}, "
-        f"if(starts_with(json, '{{'), null, coalesce(json::varchar, '')) as {identifier(BROKEN)} "
-        f"from (select json, json_extract_string(json, [{pointers}]) as found "
-        f"from {documents})"
-    )
+    fields: dict[Keys, str] = {}
+    parents: set[Keys] = set()
+    plain, count = set(), 0
+    for shape, alike in iter(cursor.fetchone, None):
+        document, count = json.loads(shape or "null"), count + alike
+        own = dict.fromkeys(fields_of(document))
+        parents |= (above := {keys[:-1] for keys in own})
+        for keys in own:
+            value = value_at(document, keys)
+            has_records = isinstance(value, list) and value and isinstance(value[0], dict)
+            fields[keys] = RECORDS if has_records else ""
+            if keys not in above and value not in ("NULL", "JSON"):
+                plain.add(keys)
+    if count and not fields:
+        raise BadInputError(f"{name} holds no JSON objects, or is truncated or malformed.")
+    mixed = plain & parents
+    return {
+        keys: MIXED if keys in mixed else kind * (count == 1)
+        for keys, kind in fields.items()
+        if not any(keys[:depth] in mixed for depth in range(len(keys)))
+    } or None
+
+
+def _depth(brackets: str) -> int:
+    opens = np.isin(np.frombuffer(brackets.encode(), np.uint8), list(b"[{"))
+    return int(np.cumsum(np.where(opens, 1, -1)).max(initial=0))
 
 
 def _with_broken_lines(
@@ -121,7 +111,7 @@ def _with_broken_lines(
 ) -> Iterator[pa.RecordBatch]:
     """DuckDB gives NULL for a malformed line, whose text is then fetched from the file."""
     with path.open(encoding="utf-8", errors="replace", newline="\n") as stream:
-        lines = enumerate(line for line in stream if line.strip())
+        lines = enumerate(line for line in stream if line.strip(" \t\n\r\v\f"))
         start = 0
         for batch in batches:
             if batch[BROKEN].null_count < len(batch):

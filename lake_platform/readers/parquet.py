@@ -8,7 +8,7 @@ import duckdb
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.lake.duck import read_parquet
 from lake_platform.readers.files import InputFile
-from lake_platform.readers.headings import locate_columns
+from lake_platform.readers.headings import locate_typed
 from lake_platform.readers.reading import Reading
 
 
@@ -24,8 +24,9 @@ def inspect_parquet(file: InputFile, reading: Reading) -> ParquetPart:
     try:
         relation = reading.connection.sql(f"from {read_parquet([file.path])}")
         [(rows,)] = relation.count("*").fetchall()
-    except duckdb.Error as error:
+    except (duckdb.Error, UnicodeError) as error:
         raise BadInputError(f"{file.name} is a truncated or damaged Parquet file.") from error
-    places = locate_columns(file.name, relation.columns, reading)
-    columns = ((name, relation.columns[p], str(relation.types[p])) for name, p in places.items())
+    stated = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    headings = locate_typed(file.name, stated, reading)
+    columns = ((name, heading, stated[heading]) for name, heading in headings.items())
     return ParquetPart(file.path, rows, tuple(columns))

@@ -1,8 +1,10 @@
-"""What a reader is given besides the file, and what it may add to its batches."""
+"""What a reader is given besides the file, what it may add to its batches, and what it finds."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -16,6 +18,39 @@ BROKEN = "broken line"
 BATCH_ROWS = 65_536
 
 
+class Undeclared(NamedTuple):
+    file: str
+    """The first that has it."""
+    stated: str = ""
+    """Its type in DuckDB, where the format states one."""
+    in_documents: bool = False
+    place: int = 0
+
+
+@dataclass
+class Findings:
+    rows: Counter[str] = field(default_factory=Counter)
+    """By the name that a file has in the source."""
+    undeclared: dict[str, Undeclared] = field(default_factory=dict)
+    """By heading, in the files' order."""
+    left_out: list[str] = field(default_factory=list)
+    """Sheets, members of archives, and lines above a header."""
+    titles: list[str] = field(default_factory=list)
+    formats: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By column, the ways of writing that its values proved."""
+    encodings: dict[str, str] = field(default_factory=dict)
+    """By file, those that had to be guessed."""
+    separators: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def passed_over(self) -> list[str]:
+        columns = (
+            f"the column {heading!r} of {column.file} (not declared)"
+            for heading, column in self.undeclared.items()
+        )
+        return [*dict.fromkeys(self.left_out), *columns]
+
+
 @dataclass(frozen=True)
 class Reading:
     source: Source
@@ -24,6 +59,13 @@ class Reading:
     scratch: Path
     companions: Mapping[str, Sequence[InputFile]] = field(default_factory=dict)
     """By source name, oldest first."""
+    formats: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By column, what the source's other files have proved."""
+    findings: Findings = field(default_factory=Findings)
 
     def quote_broken(self, line: str) -> str:
         return "withheld: see the file in bronze" if self.source.confidential else line
+
+    def note_undeclared(self, heading: str, column: Undeclared) -> None:
+        if not self.source.takes_some_columns:
+            self.findings.undeclared.setdefault(heading, column)

@@ -1,69 +1,118 @@
-"""Rows of cells under a header that may have titles above it: spreadsheets and loose CSV."""
+"""Rows of cells under a header: spreadsheets and loose CSV."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from lake_platform.declarations.columns import Column
-from lake_platform.readers.arrays import integers, texts
-from lake_platform.readers.headings import locate_columns, matches
-from lake_platform.readers.reading import BATCH_ROWS, BROKEN, SOURCE_ROW, Reading
-
-Row = Sequence[str]
-HEADER_SEARCH_ROWS = 60
-
-
-def find_header(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[int, int]:
-    """How many of the columns the best row names, and which row that is."""
-    scores = [len(matches(columns, row)) for row in rows[:HEADER_SEARCH_ROWS]] or [0]
-    return max(scores), scores.index(max(scores))
-
-
-def named_width(header: Row) -> int:
-    return max((place for place, cell in enumerate(header, 1) if cell.strip()), default=0)
+from lake_platform.declarations.errors import BadInputError
+from lake_platform.readers.arrays import integers, scalar, texts
+from lake_platform.readers.header import (
+    HEADER_SEARCH_ROWS,
+    Row,
+    find_header,
+    holds_values,
+    is_blank,
+    is_title,
+    named_width,
+)
+from lake_platform.readers.headings import UNNAMED, labelled, locate_columns
+from lake_platform.readers.reading import BATCH_ROWS, BROKEN, SOURCE_ROW, Reading, Undeclared
+from lake_platform.readers.values import as_typed
 
 
-def is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+class NumberCell(str):
+    """A fraction that the workbook holds as a number."""
+
+
+class ErrorCell(str):
+    """What a formula gave in place of a value."""
+
+
+class Header:
+    def __init__(self, name: str, top: Sequence[Row], reading: Reading) -> None:
+        self._name, self._reading = name, reading
+        _, self.at = find_header(top, reading.source.columns)
+        self.cells = top[self.at] if top else []
+        if not reading.source.columns and holds_values(self.cells):
+            raise BadInputError(
+                f"{name} seems to have no header: its first row holds values. Add one."
+            )
+        self.places = locate_columns(name, self.cells, reading)
+        self.width = named_width(self.cells)
+        self.unnamed: dict[int, str] = {}
+        """By place, the undeclared columns without a heading that have shown no data yet."""
+        for place, label in enumerate(labelled(self.cells)):
+            if place in self.places.values():
+                continue
+            if not UNNAMED.fullmatch(label):
+                reading.note_undeclared(label, Undeclared(name, place=place))
+            elif not reading.source.takes_some_columns:
+                self.unnamed[place] = label
+        for at, row in enumerate(top[: self.at]):
+            if not is_title(top, at):
+                reading.findings.left_out.append(f"line {at + 1} of {name} (above the header)")
+            elif not is_blank(row):
+                reading.findings.titles.append(" ".join(row).strip())
+
+    def look_at_unnamed(self, place: int, cells: pa.Array, numbers: pa.Array) -> None:
+        """A first column that only numbers the rows from 0, as pandas writes it, holds no data."""
+        idle = is_empty(cells)
+        if place == 0:
+            idle = pc.or_(idle, pc.equal(cells, pc.subtract(numbers, scalar(1)).cast(pa.string())))
+        if idle.false_count:
+            self._reading.note_undeclared(
+                self.unnamed.pop(place), Undeclared(self._name, place=place)
+            )
+
+    def batch_of(self, numbered: Iterable[tuple[int, Row]]) -> pa.RecordBatch:
+        """Broken rows: too few cells, too many values, a formula's error, or closing totals."""
+        source = self._reading.source
+        given = [(number, row) for number, row in numbered if not is_blank(row)]
+        rows, numbers = [row for _, row in given], integers([number for number, _ in given])
+        fits = [len(row) >= self.width and is_blank(row[len(self.cells) :]) for row in rows]
+        if rows and is_total(rows[-1]):
+            fits[-1] = False
+        if source.confidential:
+            rows = [row if fit else [] for row, fit in zip(rows, fits, strict=True)]
+        for place in list(self.unnamed):
+            self.look_at_unnamed(place, texts(c or "" for c in _cells_at(place, rows)), numbers)
+        arrays = {SOURCE_ROW: numbers}
+        for column in (column for column in source.columns if column.name in self.places):
+            cells = _cells_at(self.places[column.name], rows)
+            for at in (at for at, cell in enumerate(cells) if isinstance(cell, ErrorCell)):
+                fits[at] &= cells[at] in source.markers(column)
+            if column.type.is_number:
+                cells = [as_typed(cell) if isinstance(cell, NumberCell) else cell for cell in cells]
+            arrays[column.name] = texts(cells)
+        arrays[BROKEN] = texts(
+            None if fit else self._reading.quote_broken(",".join(row))
+            for row, fit in zip(rows, fits, strict=True)
+        )
+        return pa.record_batch(arrays)
+
+
+def _cells_at(place: int, rows: Sequence[Row]) -> list[str | None]:
+    return [row[place] if place < len(row) else None for row in rows]
+
+
+def is_empty(cells: pa.Array) -> pa.Array:
+    return pc.or_(pc.equal(cells, scalar("")), pc.ascii_is_space(cells))
 
 
 def is_total(row: Row) -> bool:
     """A spreadsheet's closing line of sums, which would count everything twice."""
-    labelled = re.fullmatch(r"(grand )?totals?:?", row[0].strip(), re.IGNORECASE)
-    return bool(labelled) and not all(map(str.strip, row))
+    is_labelled = re.fullmatch(r"(grand )?totals?:?", row[0].strip(), re.IGNORECASE)
+    return bool(is_labelled) and not all(map(str.strip, row))
 
 
-def batch_of(
-    numbered: Iterable[tuple[int, Row]], header: Row, places: dict[str, int], reading: Reading
-) -> pa.RecordBatch:
-    """Marks as broken a row with too few cells or too many values, and a last row of totals."""
-    width = named_width(header)
-    rows = [(number, row) for number, row in numbered if not is_blank(row)]
-    fits = [len(row) >= width and is_blank(row[len(header) :]) for _, row in rows]
-    if rows and is_total(rows[-1][1]):
-        fits[-1] = False
-    shown = [fit or not reading.source.confidential for fit in fits]
-    columns = {
-        name: [
-            row[place] if show and place < len(row) else None
-            for (_, row), show in zip(rows, shown, strict=True)
-        ]
-        for name, place in places.items()
-    }
-    columns[BROKEN] = [
-        None if fit else reading.quote_broken(",".join(row))
-        for (_, row), fit in zip(rows, fits, strict=True)
-    ]
-    arrays = {name: texts(values) for name, values in columns.items()}
-    return pa.record_batch(arrays | {SOURCE_ROW: integers([n for n, _ in rows])})
-
-
-def read_rows(name: str, rows: Iterator[Row], reading: Reading) -> Iterator[pa.RecordBatch]:
-    top = list(islice(rows, HEADER_SEARCH_ROWS)) or [[]]
-    _, at = find_header(top, reading.source.columns)
-    places = locate_columns(name, top[at], reading)
-    numbered = enumerate(filter(None, chain(top[at + 1 :], rows)), 1)
+def read_rows(
+    name: str, rows: Iterator[Row], reading: Reading, first: int = 1
+) -> Iterator[pa.RecordBatch]:
+    top = list(islice(rows, HEADER_SEARCH_ROWS))
+    header = Header(name, top, reading)
+    numbered = enumerate(filter(None, chain(top[header.at + 1 :], rows)), first)
     while some := list(islice(numbered, BATCH_ROWS)):
-        yield batch_of(some, top[at], places, reading)
+        yield header.batch_of(some)

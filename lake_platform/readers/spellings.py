@@ -1,74 +1,163 @@
-"""Settles a file's decimal mark and date order from all of its values, or refuses to guess."""
+"""Settles a column's decimal mark or date order in each file, or refuses to guess.
 
-from collections.abc import Sequence
+A declaration is binding. Without one, a file's own values decide, then the source's other files.
+"""
 
-from duckdb import DuckDBPyConnection
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lake_platform.declarations.columns import Column
-from lake_platform.declarations.errors import BadInputError
-from lake_platform.lake.sqltext import literal
-from lake_platform.readers.values import Spelling, original
+from lake_platform.declarations.errors import MisfitError
+from lake_platform.readers.arrays import may_hold
+from lake_platform.readers.numbers import COMMA, POINT
+from lake_platform.readers.reading import Reading
+from lake_platform.readers.times import DAY_FIRST, MONTH_FIRST
 
-_ONLY_COMMA = r"[-+]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d+([. ]\d{3})+,\d+|\d+(\.\d{3}){2,})"
-_EITHER_COMMA = r"[-+]?[1-9]\d{0,2},\d{3}"
-_ONLY_POINT = r"[-+]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d+([, ]\d{3})+\.\d+|\d+(,\d{3}){2,})"
-_NUMERIC_DATE = r"^(\d{1,2})[-/](\d{1,2})[-/]\d{4}"
-
-_CLOCKS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", "T%H:%M:%S")
-_UNAMBIGUOUS = (
-    *("%Y%m%d", "%d.%m.%Y", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
-    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%Y-%m-%d", "%Y/%m/%d"),
-)
-_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y")
-_MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y")
+_SIGN, _SPACE = "[-+\u2212]?", " \u00a0\u202f"
+_MONTH, _LATE_DAY = "(0?[1-9]|1[0-2])", r"(1[3-9]|2\d|3[01])"
 
 
-def find_spelling(
-    connection: DuckDBPyConnection, name: str, rows: str, columns: Sequence[Column]
-) -> Spelling:
-    """`rows` is one file's relation, and `columns` those that it holds as text."""
-
-    def cells(wanted: Sequence[Column]) -> str:
-        listed = ", ".join(original(column.name) for column in wanted) or "''"
-        return f"(select trim(replace(unnest([{listed}]), chr(160), ' ')) as cell from {rows})"
-
-    return Spelling(
-        _decimal_mark(connection, name, cells([c for c in columns if c.type.is_number])),
-        _date_formats(connection, name, cells([c for c in columns if c.type.is_time])),
+def _only_as_decimal(mark: str, group: str) -> str:
+    return (
+        rf"{_SIGN}(\d*[{mark}](\d{{1,2}}|\d{{4,}})|(0\d*|\d{{4,}})?[{mark}]\d+"
+        rf"|\d+([{group}{_SPACE}]\d{{3}})+[{mark}]\d+|\d+([{group}]\d{{3}}){{2,}})"
     )
 
 
-def _decimal_mark(connection: DuckDBPyConnection, name: str, cells: str) -> str:
-    def matching(pattern: str) -> str:
-        return f"filter (where regexp_full_match(cell, {literal(pattern)}))"
+_PROOFS = {
+    COMMA: _only_as_decimal(",", "."),
+    POINT: _only_as_decimal(".", ","),
+    DAY_FIRST: rf"{_LATE_DAY}[-/.]{_MONTH}[-/.]\d{{4}}.*",
+    MONTH_FIRST: rf"{_MONTH}[-/.]{_LATE_DAY}[-/.]\d{{4}}.*",
+}
+_DOUBTFUL_NUMBER = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
+_DOUBTFUL_DATE = rf"{_MONTH}[-/.]{_MONTH}[-/.]\d{{4}}.*"
+_SAME_EITHER_WAY = "(" + "|".join(f"0?{n}[-/.]0?{n}" for n in range(1, 13)) + ")[-/.].*"
+_STRAY = 10
+"""Values that are outnumbered this many times are mistakes, and not another way of writing."""
 
-    [(commas, points, doubtful)] = connection.execute(
-        f"select count(*) {matching(_ONLY_COMMA)}, count(*) {matching(_ONLY_POINT)}, "
-        f"min(cell) {matching(_EITHER_COMMA)} from {cells}"
-    ).fetchall()
-    if doubtful and commas == points:
-        raise BadInputError(
-            f"{name} has ambiguous numbers: the comma in {doubtful} could mark decimals or "
-            "thousands. Save it with decimal points and no thousands separators."
+
+class AmbiguousError(MisfitError):
+    def __init__(self, message: str, column: str = "", doubt: str = "") -> None:
+        super().__init__(message)
+        self.column, self.doubt = column, doubt
+
+
+@dataclass
+class _Shown:
+    """By one column of one file."""
+
+    proofs: Counter[str] = field(default_factory=Counter)
+    doubtful: dict[str, str] = field(default_factory=dict)
+    """A value that reads in two ways, for each mark that such values hold."""
+
+    @property
+    def way(self) -> str | None:
+        ranked = [*(+self.proofs).most_common(), ("", 0), ("", 0)]
+        (way, most), (_, others) = ranked[:2]
+        return way if most > others * (_STRAY if self.doubtful else 1) else None
+
+
+class Evidence:
+    def __init__(self, reading: Reading, files: Sequence[str]) -> None:
+        self._reading, self._files = reading, files
+        self._shown: dict[str, dict[int, _Shown]] = defaultdict(lambda: defaultdict(_Shown))
+
+    def gather(self, number: int, column: Column, cells: pa.Array, *, is_plain: bool) -> None:
+        """Plain numbers can prove only a point, so a few of them are enough."""
+        is_time = column.type.is_time
+        if (is_plain and is_time) or not may_hold(cells, b"-/." if is_time else b".,"):
+            return
+        shown = self._shown[column.name][number]
+        if is_plain and (shown.proofs[POINT] or _matching(cells[:100], _PROOFS[POINT])):
+            shown.proofs[POINT] += len(cells) - cells.null_count
+            return
+        for way in (DAY_FIRST, MONTH_FIRST) if is_time else (POINT, COMMA)[: 2 - is_plain]:
+            shown.proofs[way] += len(_matching(cells, _PROOFS[way]))
+        doubtful = _matching(cells, _DOUBTFUL_DATE if is_time else _DOUBTFUL_NUMBER)
+        if is_time:
+            doubtful = _matching(doubtful, _SAME_EITHER_WAY, wanted=False)
+        for mark in ",./-" if doubtful else "":
+            if found := _matching(doubtful, rf"{_SIGN}\d+[{mark}].*"):
+                shown.doubtful.setdefault(mark, found[0].as_py().strip())
+
+    def ways(self, number: int) -> dict[str, str]:
+        """How a file writes each column, where that is neither the plain way nor of no account."""
+        found = {}
+        for column in self._reading.source.columns:
+            shown = self._shown[column.name].get(number, _Shown())
+            way = self._settle(number, column, shown)
+            if way and way == shown.way:
+                self._reading.findings.formats[column.name].add(way)
+            if way in (COMMA, MONTH_FIRST):
+                found[column.name] = way
+        return found
+
+    def _settle(self, number: int, column: Column, shown: _Shown) -> str | None:
+        if declared := _declared(column):
+            if shown.doubtful and shown.way not in (None, declared) and not shown.proofs[declared]:
+                raise self._refusal(number, column, "contradicts the declared format")
+            return declared
+        if shown.way or not shown.doubtful:
+            return shown.way
+        told = next(filter(None, self._told_by_others(number, column)), set())
+        if len(told) == 1 and not +shown.proofs:
+            return told.pop()
+        if not told and not +shown.proofs and (way := self._customary(number, column, shown)):
+            return way
+        what = "an ambiguous date order" if column.type.is_time else "ambiguous numbers"
+        raise self._refusal(number, column, f"has {what}")
+
+    def _told_by_others(self, number: int, column: Column) -> Iterator[set[str]]:
+        """The earlier files together, then each later one, then those of other partitions."""
+        ways = {n: shown.way for n, shown in sorted(self._shown[column.name].items()) if shown.way}
+        yield {way for n, way in ways.items() if n < number}
+        yield from ({way} for n, way in ways.items() if n > number)
+        possible = (DAY_FIRST, MONTH_FIRST) if column.type.is_time else (COMMA, POINT)
+        yield set(possible).intersection(self._reading.formats.get(column.name, ()))
+
+    def _customary(self, number: int, column: Column, shown: _Shown) -> str | None:
+        """What the file's other columns and its separator leave as the only likely reading."""
+        beside = _only(
+            _declared(other) or self._shown[other.name].get(number, _Shown()).way
+            for other in self._reading.source.columns
+            if other.type.is_time == column.type.is_time
         )
-    return "," if commas > points else "."
+        if column.type.is_time:
+            return beside or (DAY_FIRST if list(shown.doubtful) == ["."] else None)
+        separator = self._reading.findings.separators.get(self._files[number])
+        # Where commas separate the columns, "1,2" may be a list.
+        beside = None if beside == COMMA and separator == "," else beside
+        if "," in shown.doubtful or (beside and column.type.kind == "integer"):
+            return beside
+        return POINT if beside == POINT or (not beside and separator != ";") else None
+
+    def _refusal(self, number: int, column: Column, fault: str) -> AmbiguousError:
+        value = next(iter(self._shown[column.name][number].doubtful.values()))
+        doubt, remedy = f"{value} could have decimals or thousands", 'decimal_mark="." or ","'
+        if column.type.is_time:
+            doubt = f"{value} could have the day or the month first"
+            remedy = 'format="%d/%m/%Y" or "%m/%d/%Y"'
+        remedy = "Save it like the other files" if _declared(column) else f"Declare {remedy} there"
+        message = f"{self._files[number]} {fault} in the column {column.name}: {doubt}. {remedy}."
+        return AmbiguousError(message, column.name, doubt)
 
 
-def _date_formats(connection: DuckDBPyConnection, name: str, cells: str) -> tuple[str, ...]:
-    first, second = (
-        f"try_cast(regexp_extract(cell, {literal(_NUMERIC_DATE)}, {part}) as int)"
-        for part in (1, 2)
-    )
-    [(day_first, month_first, doubtful)] = connection.execute(
-        "select count(*) filter (where a > 12 and b <= 12), "
-        "count(*) filter (where b > 12 and a <= 12), "
-        "min(cell) filter (where a <= 12 and b <= 12 and a <> b) "
-        f"from (select cell, {first} as a, {second} as b from {cells})"
-    ).fetchall()
-    if doubtful and bool(day_first) == bool(month_first):
-        raise BadInputError(
-            f"{name} has an ambiguous date order: {doubtful} could have the day or the month "
-            "first. Save the dates as YYYY-MM-DD."
-        )
-    order = _DAY_FIRST if day_first > month_first else _MONTH_FIRST
-    return tuple(day + clock for day in (*order, *_UNAMBIGUOUS) for clock in _CLOCKS)
+def _declared(column: Column) -> str | None:
+    if column.format and column.format.lstrip("%-")[0] in "dm":
+        return DAY_FIRST if column.format.lstrip("%-")[0] == "d" else MONTH_FIRST
+    return {",": COMMA, ".": POINT}.get(column.decimal_mark or "")
+
+
+def _only(ways: Iterable[str | None]) -> str | None:
+    found = set(filter(None, ways))
+    return found.pop() if len(found) == 1 else None
+
+
+def _matching(cells: pa.Array, pattern: str, *, wanted: bool = True) -> pa.Array:
+    found = pc.match_substring_regex(cells, f"^[{_SPACE}]*(?:{pattern})[{_SPACE}]*$")
+    return cells.filter(found if wanted else pc.invert(found))

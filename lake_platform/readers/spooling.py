@@ -1,7 +1,7 @@
 """Saves batches of original values as scratch Parquet, with a converted copy where that is easy.
 
 Arrow converts plainly written numbers and dates several times quicker than SQL can test them. A
-batch with any other value is saved apart, for the SQL rules to judge.
+column with any other value gets no copy in that batch, and the SQL rules judge it.
 """
 
 import uuid
@@ -16,14 +16,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from lake_platform.declarations.columns import INT, Column
+from lake_platform.declarations.columns import BIGINT, FLOAT, INT, Column
 from lake_platform.declarations.source import Source
 from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.sqltext import identifier
-from lake_platform.readers.arrays import scalar
+from lake_platform.readers.arrays import may_hold, scalar
 from lake_platform.readers.codebook import Codebook, fold_cells
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
-from lake_platform.readers.values import original, plain
+from lake_platform.readers.spellings import Evidence
+from lake_platform.readers.values import EXACT_IN_DOUBLE, original, plain, with_typed_forms
 
 _DICTIONARY_BYTES = 2**17
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
@@ -33,38 +34,52 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 class Spool:
     rows: str
     """A relation of the batches' columns, and of any converted copies."""
-    originals: pa.Schema
-    """Spools of the same files' rows, plain or not, have this in common."""
+    files: set[int]
+    """The numbers of those that it has rows of."""
 
 
-def spool(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[Spool]:
-    """One batch is converted and written while the next is being read."""
+def spool(
+    batches: Iterable[tuple[int, pa.RecordBatch]], reading: Reading, evidence: Evidence
+) -> list[Spool]:
+    """One batch, with its file's number, is converted and written while the next is being read."""
     source = reading.source
     codebooks: dict[str, Codebook] = defaultdict(Codebook)
     writers: dict[pa.Schema, pq.ParquetWriter] = {}
-    saved = []
+    saved: dict[pa.Schema, tuple[Path, set[int]]] = {}
+    troubled: set[str] = set()
 
-    def save(batch: pa.RecordBatch) -> None:
-        compact = _compact(batch, source, codebooks)
+    def save(number: int, batch: pa.RecordBatch) -> None:
+        copies = _plain_copies(batch, source)
+        for column in source.columns:
+            cells = batch[f"original {column.name}"]
+            if cells.type in _TEXT_TYPES and (column.type.is_number or column.type.is_time):
+                is_plain = copies[column.name] is not None
+                evidence.gather(number, column, cells.cast(pa.string()), is_plain=is_plain)
+        # Each set of plain columns takes a file of its own, so the sets are kept few.
+        if failed := {name for name, copy in copies.items() if copy is None}:
+            troubled.update(failed)
+            copies = {name: copy for name, copy in copies.items() if name not in troubled}
+        compact = _compact(batch, copies, source, codebooks)
         if compact.schema not in writers:
             file = reading.scratch / f"{uuid.uuid4().hex}.parquet"
-            saved.append((file, compact.schema.names, batch.schema))
+            saved[compact.schema] = file, set()
             writers[compact.schema] = open_files.enter_context(_writer(file, compact, source))
         writers[compact.schema].write_batch(compact)
+        saved[compact.schema][1].add(number)
 
     with ExitStack() as open_files, ThreadPoolExecutor(1) as beside:
         saving: Future[None] | None = None
-        for batch in batches:
+        for numbered in batches:
             if saving:
                 saving.result()
-            saving = beside.submit(save, batch)
+            saving = beside.submit(save, *numbered)
         if saving:
             saving.result()
     for column in (column for column in source.columns if column.name in codebooks):
-        codebooks[column.name].define(reading.connection, column, source)
+        codebooks[column.name].define(reading.connection, column)
     return [
-        Spool(_restored(file, stored, source, codebooks), originals)
-        for file, stored, originals in saved
+        Spool(_restored(file, schema.names, source, codebooks), numbers)
+        for schema, (file, numbers) in saved.items()
     ]
 
 
@@ -84,7 +99,10 @@ def _writer(file: Path, batch: pa.RecordBatch, source: Source) -> pq.ParquetWrit
 
 
 def _compact(
-    batch: pa.RecordBatch, source: Source, codebooks: Mapping[str, Codebook]
+    batch: pa.RecordBatch,
+    copies: Mapping[str, pa.Array],
+    source: Source,
+    codebooks: Mapping[str, Codebook],
 ) -> pa.RecordBatch:
     """Without what `_restored` can work out again."""
     columns = dict(zip(batch.schema.names, batch.columns, strict=True))
@@ -99,11 +117,14 @@ def _compact(
             full.add(f"code {column.name}")
             del columns[f"original {column.name}"]
         elif column.fold:
-            columns[f"plain {column.name}"] = fold_cells(cells, source)
+            columns[f"plain {column.name}"] = fold_cells(cells, column)
+        elif column.name in copies:
+            columns[f"plain {column.name}"] = copies[column.name]
+            # A whole number that came as a double needs no original: its copy has all of it.
+            if cells.type == pa.float64():
+                del columns[f"original {column.name}"]
         if not column.nullable:
             full.add(f"plain {column.name}")
-    with suppress(pa.ArrowInvalid):
-        columns = _converted(columns, source)
     # A column that cannot hold NULL takes half the time to write.
     fields = [
         pa.field(name, cells.type, nullable=name not in full or cells.null_count > 0)
@@ -129,23 +150,34 @@ def _restored(
     return f"(select {', '.join(selected)} from {' cross join '.join(relations)})"
 
 
-def _converted(given: Mapping[str, pa.Array], source: Source) -> dict[str, pa.Array]:
-    """A whole number that came as a double needs no original: its copy has all of it."""
-    columns = dict(given)
+def _plain_copies(batch: pa.RecordBatch, source: Source) -> dict[str, pa.Array | None]:
+    """None for a column that holds anything but plain values."""
+    copies: dict[str, pa.Array | None] = {}
     for column in (column for column in source.columns if column.type.kind != "text"):
-        cells, copy = given[f"original {column.name}"], f"plain {column.name}"
-        if cells.type in _TEXT_TYPES:
-            columns[copy] = _from_text(cells.cast(pa.string()), column, source)
-        elif column.type.kind == "integer" and cells.type == pa.float64():
-            columns[copy] = columns.pop(f"original {column.name}").cast(column.type.to_arrow())
-    return columns
+        cells, markers = batch[f"original {column.name}"], source.markers(column)
+        try:
+            if cells.type in _TEXT_TYPES:
+                copies[column.name] = _from_text(cells.cast(pa.string()), column, markers)
+            elif column.type.kind == "integer" and cells.type == pa.float64():
+                copies[column.name] = cells.cast(column.type.to_arrow())
+        except pa.ArrowInvalid:
+            copies[column.name] = None
+    return copies
 
 
-def _from_text(cells: pa.Array, column: Column, source: Source) -> pa.Array:
+def _from_text(cells: pa.Array, column: Column, markers: Sequence[str]) -> pa.Array | None:
+    # Arrow knows no declared format, and reads 0x10 as 16.
+    if column.format or (column.type == BIGINT and may_hold(cells, b"xX")):
+        return None
     missing = pc.equal(cells, scalar(""))
-    for marker in source.missing_text:
+    for marker in with_typed_forms(markers):
         missing = pc.or_(missing, pc.equal(cells, scalar(marker)))
     if missing.true_count:
         cells = pc.if_else(missing, scalar(None), cells)
+    if column.type.kind == "timestamp":
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us"))
     # As doubles, since whole numbers are often written 12.0.
-    return (cells.cast(pa.float64()) if column.type == INT else cells).cast(column.type.to_arrow())
+    copy = (cells.cast(pa.float64()) if column.type == INT else cells).cast(column.type.to_arrow())
+    may_be_rounded = column.type == FLOAT and (pc.max(pc.abs(copy)).as_py() or 0) >= EXACT_IN_DOUBLE
+    return None if may_be_rounded else copy

@@ -1,35 +1,65 @@
-"""Excel and OpenDocument workbooks. The sheet whose header names the most columns is read."""
+"""Excel and OpenDocument workbooks: the sheet that fits best, and all with the same headings."""
 
+import errno
 from collections.abc import Iterator
 
 import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from lake_platform.declarations.errors import BadInputError
-from lake_platform.readers.files import InputFile
+from lake_platform.readers.files import UNPACKING_ERRORS, InputFile
+from lake_platform.readers.header import HEADER_SEARCH_ROWS, Row, filled, find_header, is_blank
+from lake_platform.readers.headings import simplified
 from lake_platform.readers.reading import Reading
-from lake_platform.readers.rows import Row, find_header, read_rows
-
-
-def sheets_of(file: InputFile) -> list[list[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    file.check_expansion()
-    try:
-        with file.path.open("rb") as stream:
-            workbook = CalamineWorkbook.from_filelike(stream)
-        sheets = [
-            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
-            for name in workbook.sheet_names
-        ]
-    except CalamineError as error:
-        raise BadInputError(f"{file.name} is not a readable workbook: {error}") from error
-    return [[[_text(cell) for cell in row] for row in sheet] for sheet in sheets]
+from lake_platform.readers.repacking import repacked
+from lake_platform.readers.rows import ErrorCell, NumberCell, read_rows
 
 
 def read_spreadsheet(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
-    best = max(sheets_of(file), key=lambda rows: find_header(rows, reading.source.columns)[0])
-    return read_rows(file.name, iter(best), reading)
+    sheets, hidden = _sheets(file)
+    scores, headings = {}, {}
+    for name, rows in sheets.items():
+        score, at = find_header(rows[:HEADER_SEARCH_ROWS], reading.source.columns)
+        headings[name] = {simplified(cell) for cell in rows[at]} - {""}
+        size = 0 if score else sum(map(filled, rows))
+        scores[name] = (score > 0, name not in hidden, score, size)
+    best, first = max(sheets, key=scores.__getitem__), 1
+    for name, rows in sheets.items():
+        if name == best or (headings[name] == headings[best] and name not in hidden):
+            yield from read_rows(file.name, iter(rows), reading, first)
+            first += len(rows)
+        else:
+            why = "hidden" if name in hidden else "it has other headings"
+            reading.findings.left_out.append(f"the sheet {name!r} of {file.name} ({why})")
+
+
+def _sheets(file: InputFile) -> tuple[dict[str, list[Row]], set[str]]:
+    """Those that hold anything, and the names of the hidden ones."""
+    file.check_expansion()
+    sheets: dict[str, list[Row]] = {}
+    try:
+        with repacked(file).open("rb") as stream:
+            workbook = CalamineWorkbook.from_filelike(stream)
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows: list[Row] = [list(map(_text, r)) for r in sheet.to_python(preserve_errors=True)]
+            if not all(map(is_blank, rows)):
+                sheets[name] = rows
+    except BaseException as error:
+        # A panic in the library is no Exception.
+        is_damage = isinstance(error, (CalamineError, ValueError, OverflowError, *UNPACKING_ERRORS))
+        if getattr(error, "errno", None) == errno.ENOSPC or not (
+            is_damage or "Panic" in type(error).__name__
+        ):
+            raise
+        raise BadInputError(f"{file.name} is not a readable workbook: {error}") from error
+    if not sheets:
+        raise BadInputError(f"{file.name} is empty.")
+    metadata = workbook.sheets_metadata
+    return sheets, {sheet.name for sheet in metadata if sheet.visible != SheetVisibleEnum.Visible}
 
 
 def _text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0") if cell.is_integer() else NumberCell(cell)
+    return ErrorCell(cell.value) if isinstance(cell, CellError) else str(cell)

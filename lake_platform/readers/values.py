@@ -1,25 +1,19 @@
-"""Original values to declared types, as DuckDB SQL. What does not convert is flagged."""
+"""Original values to declared types, as DuckDB SQL. What does not convert exactly is flagged."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from lake_platform.declarations.columns import INT, Column
+from lake_platform.declarations.columns import BIGINT, INT, Column
 from lake_platform.declarations.source import Source
 from lake_platform.lake.sqltext import identifier, literal, literals
+from lake_platform.readers import numbers, times
 from lake_platform.readers.reading import BROKEN
 
-_MISSING_VALUE = ("", "nan", "none", "null", "na")
-_PLAUSIBLE_TIME = "between timestamp '1000-01-01' and timestamp '9999-12-31 23:59:59'"
-_NUMBER_TYPES = ("DOUBLE", "FLOAT", "DECIMAL")
-_SPACES = "'[\\s\u00a0\u202f]'"
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How one file writes numbers and dates, where that is not the plain way."""
-
-    decimal_mark: str
-    date_formats: tuple[str, ...]
+MISSING_WORDS = ("nan", "none", "null", "na", "n/a")
+"""Stand for a missing value in any column but one of text."""
+EXACT_IN_DOUBLE = 2**53
+TYPED = "e0"
+"""Ends a fraction that its format typed as a number, so that no spelling can apply to it."""
 
 
 def original(name: str) -> str:
@@ -28,6 +22,14 @@ def original(name: str) -> str:
 
 def plain(name: str) -> str:
     return identifier(f"plain {name}")
+
+
+def as_typed(number: str) -> str:
+    return number + TYPED if "." in number and "e" not in number.lower() else number
+
+
+def with_typed_forms(markers: Sequence[str]) -> list[str]:
+    return [*markers, *(as_typed(m) for m in markers if re.fullmatch(r"-?\d+\.\d+", m))]
 
 
 def is_native(column: Column, stored: str) -> bool:
@@ -40,42 +42,44 @@ def typed_select(
     source: Source,
     stored: Mapping[str, str],
     converted: Mapping[str, str],
-    spelling: Spelling | None = None,
+    ways: Mapping[str, str],
 ) -> str:
     """Adds the declared columns and `unreadable` to a relation of original values.
 
-    `stored` has the type of each original, and `converted` that of each plain copy.
+    `stored` has the type of each original, `converted` that of each plain copy, and `ways` how
+    each column's text is written.
     """
-    values, faults = [], [f"{identifier(BROKEN)} is not null"]
+    tidied, values, faults = [], [], [f"{identifier(BROKEN)} is not null"]
     for column in source.columns:
         name, kind = identifier(column.name), converted.get(column.name, stored.get(column.name))
         raw = plain(column.name) if column.name in converted else original(column.name)
-        value = _value(column, raw, kind, source.missing_text, spelling) if kind else "null"
-        if column.name in converted and column.type.kind == "text":
-            values.append(f"{raw} as {name}")
-        else:
-            values.append(f"cast({value} as {column.type.sql}) as {name}")
-        if kind and kind != "VARCHAR" and column.type.is_time:
-            faults.append(f"{name} not {_PLAUSIBLE_TIME}")
-        if kind == "DOUBLE" and column.type.kind == "decimal":
-            faults.append(_does_not_fit(column, raw))
-        elif kind in ("INTEGER", "BIGINT") and column.type.kind == "integer":
-            if kind == "BIGINT" and column.type == INT:
-                faults.append(f"{raw} > {2**31 - 1} or {raw} < {-(2**31)}")
-            faults += [] if column.nullable else [f"{raw} is null"]
-        elif not column.nullable:
-            faults.append(f"{name} is null")
-        elif kind and column.type.kind != "text":
-            missing = _is_missing(raw, kind, source.missing_text)
-            faults.append(f"case when {name} is null then not {missing} else false end")
+        if not kind or column.type.kind == "text":
+            text = tidy_text(column, raw, kind) if kind else f"null::{column.type.sql}"
+            values.append(f"{raw if column.name in converted else text} as {name}")
+            faults += [] if column.nullable else [f"{name} is null"]
+            continue
+        present = _present(raw, kind, source.markers(column))
+        if present != raw:
+            tidied.append(f"{present} as {(raw := identifier(f'present {column.name}'))}")
+        value, fault = _converted(column, raw, kind, ways.get(column.name))
+        values.append(f"cast({value} as {column.type.sql}) as {name}")
+        faults += [fault or f"({name} is null and {raw} is not null)"]
+        faults += [] if column.nullable else [f"{raw} is null"]
     return (
-        f"select *, ({' or '.join(faults)}) is true as unreadable "
-        f"from (select *, {', '.join(values)} from {relation})"
+        f"select *, ({' or '.join(faults)}) is true as unreadable from (select "
+        f"{', '.join(['*', *values])} from (select {', '.join(['*', *tidied])} from {relation}))"
     )
 
 
-def record_sql(names: Sequence[str]) -> str:
-    pairs = ", ".join(f"{literal(name)}, {original(name)}" for name in names)
+def record_sql(columns: Sequence[Column]) -> str:
+    def as_given(column: Column) -> str:
+        cell = original(column.name)
+        if not column.type.is_number:
+            return cell
+        untagged = f"to_json(regexp_replace({cell}::varchar, '(\\.\\d+){TYPED}$', '\\1'))"
+        return f"if(typeof({cell}) = 'VARCHAR', {untagged}, to_json({cell}))"
+
+    pairs = ", ".join(f"{literal(column.name)}, {as_given(column)}" for column in columns)
     broken = identifier(BROKEN)
     return (
         f"cast(case when {broken} is null then json_object({pairs}) "
@@ -83,80 +87,46 @@ def record_sql(names: Sequence[str]) -> str:
     )
 
 
-def _does_not_fit(column: Column, raw: str) -> str:
-    """As plain comparisons, which Parquet's statistics settle without a scan."""
-    digits = column.type.to_arrow()
-    bound = 10.0 ** (digits.precision - digits.scale) - 10.0**-digits.scale / 2
-    outside = f"{raw} <= {-bound!r}::double or ({raw} >= {bound!r}::double and not isnan({raw}))"
-    return outside if column.nullable else f"{outside} or {raw} is null or isnan({raw})"
-
-
-def _is_missing(raw: str, stored: str, missing_text: Sequence[str]) -> str:
-    if stored == "VARCHAR":
-        markers = literals([*_MISSING_VALUE, *map(str.lower, missing_text)])
-        return f"({raw} is null or {raw} = '' or lower(trim({raw})) in ({markers}))"
-    return (
-        f"({raw} is null or isnan({raw}))" if stored in ("DOUBLE", "FLOAT") else f"({raw} is null)"
-    )
-
-
-def _value(
-    column: Column, raw: str, stored: str, missing_text: Sequence[str], spelling: Spelling | None
-) -> str:
-    target = column.type
-    if target.kind == "text":
-        return tidy_text(column, raw, stored, missing_text)
-    if stored == "VARCHAR":
-        if missing_text:
-            raw = f"if(trim({raw}) in ({literals(missing_text)}), null, {raw})"
-        if target.kind == "boolean":
-            raw = f"trim({raw})"
-        if spelling and target.is_number:
-            raw = _plain_number(raw, spelling.decimal_mark)
-    if target.is_time:
-        return _time(raw, stored, spelling)
-    converted = f"try_cast({raw} as {target.sql})"
-    number = f"try_cast({raw} as double)" if stored == "VARCHAR" else raw
-    if target.kind == "float":
-        return f"case when isfinite({converted}) then {converted} end"
-    if target.kind == "integer" and stored.startswith((*_NUMBER_TYPES, "VARCHAR")):
-        # A cast would round 1.5.
-        return f"case when {number} = trunc({number}) then {converted} end"
-    return converted
-
-
-def tidy_text(column: Column, raw: str, stored: str, missing_text: Sequence[str]) -> str:
+def tidy_text(column: Column, raw: str, stored: str) -> str:
     if stored in ("DOUBLE", "FLOAT"):
         return f"if(isnan({raw}), null, regexp_replace(cast({raw} as varchar), '\\.0$', ''))"
+    if stored.endswith("]") or stored.startswith(("STRUCT", "MAP")):
+        return f"cast(to_json({raw}) as varchar)"
     if stored != "VARCHAR":
         return f"cast({raw} as varchar)"
     # Postgres refuses NUL, and macOS stores accents as separate characters.
     value = f"trim(nfc_normalize(replace({raw}, chr(0), '')))"
     kept = f"upper({value})" if column.upper else value
-    return f"if({value} in ({literals(['', *missing_text])}), null, {kept})"
+    return f"if({value} in ({literals(['', *column.missing_text])}), null, {kept})"
 
 
-def _plain_number(raw: str, decimal_mark: str) -> str:
-    """Only well-formed grouping is removed: with decimal points, 12,5 stays unreadable."""
-    group = "." if decimal_mark == "," else ","
-    pattern = rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{decimal_mark}]\d*)?([eE][-+]?\d+)?"
-    spaced = f"trim(replace(regexp_replace({raw}, {_SPACES}, ' ', 'g'), '\u2212', '-'))"
-    return (
-        f"case when regexp_full_match({spaced}, {literal(pattern)}) "
-        f"then translate({spaced}, '{decimal_mark}{group} ', '.') "
-        # A point that cannot be grouping thousands is a decimal point in any file.
-        f"when regexp_full_match({spaced}, '[-+]?\\d*\\.\\d+') then {spaced} end"
-    )
+def _present(raw: str, stored: str, markers: Sequence[str]) -> str:
+    """NULL for a value that stands for a missing one."""
+    if stored == "VARCHAR":
+        words = literals(["", *MISSING_WORDS, *map(str.lower, with_typed_forms(markers))])
+        return f"if(lower(trim({raw})) in ({words}), null, trim({raw}))"
+    codes = [marker for marker in markers if re.fullmatch(r"-?\d+(\.\d+)?", marker)]
+    if codes and re.match(numbers.STORED, stored):
+        return f"if({raw} in ({', '.join(codes)}), null, {raw})"
+    return raw
 
 
-def _time(raw: str, stored: str, spelling: Spelling | None) -> str:
-    moment = f"try_cast({raw} as timestamp)"
-    if stored != "VARCHAR":
-        return moment
-    readings = [moment]
-    if spelling and spelling.date_formats:
-        readings.append(f"try_strptime(trim({raw}), [{literals(spelling.date_formats)}])")
-    # 01/02/03 would pass as a day in the year 1.
-    return (
-        f"coalesce({', '.join(f'case when {r} {_PLAUSIBLE_TIME} then {r} end' for r in readings)})"
-    )
+def _converted(column: Column, raw: str, stored: str, way: str | None) -> tuple[str, str | None]:
+    """The value, and a test for its being unreadable if one is quicker than its being NULL."""
+    target = column.type
+    if target.is_time:
+        return times.converted(column, raw, stored, way), None
+    if stored.lower() == target.sql and stored != "DOUBLE":
+        return raw, "false"
+    if target in (INT, BIGINT) and stored in ("INTEGER", "BIGINT"):
+        outside = f"{raw} > {2**31 - 1} or {raw} < {-(2**31)}" if target == INT else "false"
+        return f"try_cast({raw} as {target.sql})", outside
+    if target.is_number:
+        value, fault = numbers.converted(target, raw, stored, way)
+    else:
+        is_binary = f"{raw} in (0, 1)" if re.match(numbers.STORED, stored) else "true"
+        value, fault = f"case when {is_binary} then try_cast({raw} as boolean) end", None
+    if stored not in ("DOUBLE", "FLOAT"):
+        return value, fault
+    fault = fault or f"{identifier(column.name)} is null and {raw} is not null"
+    return value, f"(({fault}) and not isnan({raw}))" if column.nullable else f"({fault})"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from lake_platform.build.checks import PASSED_OVER, passed_over_text
 from lake_platform.build.recipe import Recipe
 from lake_platform.lake.load import Load, rejects_of
 from lake_platform.reading.status import Status
@@ -38,6 +39,8 @@ class Health:
     last_failure: str | None
     waits_for: str | None
     warnings: Sequence[str]
+    passed_over: Sequence[str]
+    """The files, sheets and columns that its loads leave out."""
     generated: bool
     details: Sequence[Detail]
 
@@ -86,6 +89,10 @@ def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
     is_waiting = table.name in status.plan.blocked
     is_stale = overdue or behind or any(detail.state != "ok" for detail in details)
     rejects = rejects_of(loads)
+    checks = ((v.partition, c) for v in loads for c in status.plan.snapshot.checks(recipe, v))
+    warned = [(key, check) for key, check in checks if not check.passed]
+    files = status.passed_over(recipe.source) if recipe.source else []
+    inside = [check.message for _, check in warned if check.name == PASSED_OVER]
     return Health(
         table=table.name,
         domain=table.domain,
@@ -100,12 +107,8 @@ def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
         overdue=overdue,
         last_failure=str(failures[-1]) if failures else None,
         waits_for=status.plan.waits_for(table.name) if is_waiting else None,
-        warnings=[
-            f"{check.name} {load.partition}".strip() + f": {check.message}"
-            for load in loads
-            for check in status.plan.snapshot.checks(recipe, load)
-            if not check.passed
-        ],
+        warnings=[f"{c.name} {key}".strip() + f": {c.message}" for key, c in warned],
+        passed_over=list(dict.fromkeys(filter(None, [passed_over_text(files), *inside]))),
         generated=any(load.generated for load in loads),
         details=details,
     )

@@ -6,10 +6,12 @@ from typing import Literal
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step
+from lake_platform.build.left_out import passed_over, set_aside
 from lake_platform.build.plan import Plan
 from lake_platform.build.request import Request
 from lake_platform.declarations.errors import DamagedError
 from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.load import Load
@@ -28,18 +30,25 @@ class State:
         return "missing" if not self.content else "stale" if self.stale else "ok"
 
 
+def open_failures(deployment: Deployment, plan: Plan) -> list[Failure]:
+    """Those that steps recorded, and those that each look finds anew and nobody has to close."""
+    journal = deployment.journal
+    broken = [
+        replace(journal.failure(Step(name, WHOLE), error), at="", since="")
+        for name, error in (deployment.catalog.broken | plan.broken).items()
+    ]
+    unread = set_aside(deployment, plan.snapshot, plan.selection.assets)
+    return list({f.step: f for f in (*unread, *journal.open_failures(), *broken)}.values())
+
+
 class Status:
     def __init__(self, deployment: Deployment) -> None:
-        self.deployment, catalog, journal = deployment, deployment.catalog, deployment.journal
+        self.deployment = deployment
         self.plan = plan = Plan(deployment, Request())
-        # These are found anew by each look, so they have no time and never need closing.
-        standing = [
-            replace(journal.failure(Step(name, WHOLE), error), at="", since="")
-            for name, error in (catalog.broken | plan.broken).items()
-        ]
-        self.failures = list({f.step: f for f in (*journal.open_failures(), *standing)}.values())
+        self.failures = open_failures(deployment, plan)
         self.states: dict[str, dict[str, State]] = {}
         """By asset and partition. A damaged table, and its served copy, have no content here."""
+        self._passed_over: dict[Source, list[str]] = {}
         self.unreadable: set[str] = set()
         for asset in plan.selection.assets:
             self.states[asset] = {key: State() for name, key in plan.due if name == asset}
@@ -50,6 +59,11 @@ class Status:
         for failure in (failure for failure in self.failures if failure.asset in self.states):
             own = self.states[failure.asset]
             own[failure.partition] = replace(own.get(failure.partition, State()), failure=failure)
+
+    def passed_over(self, source: Source) -> list[str]:
+        if source not in self._passed_over:
+            self._passed_over[source] = passed_over(self.deployment, self.plan.snapshot, source)
+        return self._passed_over[source]
 
     def _held(self, asset: str) -> dict[str, State]:
         catalog, snapshot = self.deployment.catalog, self.plan.snapshot

@@ -2,7 +2,6 @@
 
 import filecmp
 import json
-import re
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -12,21 +11,21 @@ from tempfile import TemporaryDirectory
 
 import lake_platform
 from lake_platform.declarations.columns import TEXT, Column, DataType
-from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.errors import BadInputError, UsageError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.domains import load_catalog
 from lake_platform.lake import duck
 from lake_platform.lake.sqltext import identifiers
+from lake_platform.readers.documents import RECORDS
 from lake_platform.readers.files import InputFile
-from lake_platform.readers.reading import Reading
-from lake_platform.scaffold.headings import headings_of
+from lake_platform.readers.landing import land
+from lake_platform.readers.reading import Findings, Reading
 from lake_platform.scaffold.names import column_names, require_free_name
 from lake_platform.scaffold.types import Proposal, propose
 from lake_platform.settings import Settings
 from lake_platform.sources.inbox import is_input
 
-_UNNAMED = r"\s*|Unnamed: \d+|__index_level_\d+__"
 _DECLARATION = '''\
 """Proposed by `lake new`. Review the types, then add descriptions, a key and checks."""
 
@@ -36,7 +35,7 @@ about = "The {name} files."
 columns = [
 {columns}
 ]
-source = Source(name="{name}", description=about, columns=columns{missing})
+source = Source(name="{name}", description=about, columns=columns{encoding})
 table = Table(
     name="{name}", layer=Layer.SILVER, description=about, columns=columns, serve=Warehouse("{name}")
 )
@@ -58,8 +57,8 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
     folder = settings.domains_dir / name
     with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
         listed = "select keyword_name from duckdb_keywords() where keyword_category in "
-        found = connection.execute(f"{listed} ('reserved', 'type_function')").fetchall()
-        keywords = {word for (word,) in found}
+        words = connection.execute(f"{listed} ('reserved', 'type_function')").fetchall()
+        keywords = {word for (word,) in words}
         # A domain that is off today may be on tomorrow.
         everything = load_catalog(replace(settings, domains=None))
         if name.isidentifier() and folder.exists():
@@ -68,26 +67,34 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
 
         # Under the name it will have in the inbox, since the readers also go by the suffix.
         sample = InputFile(file.name if is_input(file.name) else "sample", file, Path(scratch))
-        every, in_documents = headings_of(next(sample.members()), connection)
-        stated = {h: kind for h, kind in every if not re.fullmatch(_UNNAMED, h)}
+        source = Source(name=name, description="", columns=[])
+        reading = Reading(source, WHOLE, connection, Path(scratch))
+        found = _survey(sample, reading)
+        headings = dict(sorted(found.undeclared.items(), key=lambda item: item[1].place))
         columns = [
             Column(
                 column,
                 TEXT,
                 nullable=True,
                 aliases=[heading] * (heading != column),
-                absent="in_documents" if in_documents else "never",
+                absent="in_documents" if seen.in_documents else "never",
             )
-            for heading, column in zip(stated, column_names(list(stated)), strict=True)
+            for (heading, seen), column in zip(
+                headings.items(), column_names(list(headings)), strict=True
+            )
         ]
-        source = Source(name=name, description="", columns=columns)
-        proposal = propose(
-            sample, Reading(source, WHOLE, connection, Path(scratch)), list(stated.values())
-        )
+        encoding = next(iter(found.encodings.values()), None)
+        source = replace(source, columns=columns, encoding=encoding)
+        stated = ["" if seen.in_documents else seen.stated for seen in headings.values()]
+        proposal = propose(sample, replace(reading, source=source), stated)
 
-    notes = []
-    if unnamed := len(every) - len(stated):
-        notes.append(f"Columns without a heading are left out: {unnamed}.")
+    notes = [f"Passed over: {thing}." for thing in found.left_out]
+    if encoding:
+        notes.append(
+            f"The text seems to be in {encoding}, which is now declared. Check its accents."
+        )
+    if found.titles:
+        notes.append(f"Taken as titles above the header: {'; '.join(found.titles)[:200]}")
     if proposal.unreadable:
         notes.append(f"Rows that will be rejected as unreadable: {proposal.unreadable:,}.")
     if proposal.has_totals:
@@ -99,8 +106,22 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
         notes.append(f"Add {name} to LAKE_DOMAINS to switch it on.")
     folder.mkdir(parents=True)
     (folder / f"{name}.sql").write_text(_select(name, columns), encoding="utf-8")
-    (folder / "__init__.py").write_text(_declaration(name, proposal), encoding="utf-8")
+    (folder / "__init__.py").write_text(_declaration(name, proposal, encoding), encoding="utf-8")
     return Scaffold(folder, proposal, notes)
+
+
+def _survey(sample: InputFile, reading: Reading) -> Findings:
+    """To a source that declares no columns, the readers name every one."""
+    found = land([sample], reading).findings
+    if not found.rows.total() or not found.undeclared:
+        raise BadInputError(f"{sample.name} is empty: it holds no records.")
+    for heading, column in found.undeclared.items():
+        if column.stated == RECORDS:
+            raise BadInputError(
+                f"{sample.name} is one object, with its records under {heading}. "
+                "Save that array by itself, or as one object a line."
+            )
+    return found
 
 
 def _deliver(settings: Settings, name: str, file: Path, file_name: str) -> str:
@@ -124,12 +145,15 @@ def _select(name: str, columns: Sequence[Column]) -> str:
     return f"{listed}\nfrom raw_{name}\n"
 
 
-def _declaration(name: str, proposal: Proposal) -> str:
+def _declaration(name: str, proposal: Proposal, encoding: str | None) -> str:
     columns = [proposed.column for proposed in proposal.columns]
     lines = [
         f'    Column("{column.name}", {_type_code(column.type)}, nullable=True'
         + (f", aliases={_code(column.aliases)}" if column.aliases else "")
         + (', absent="in_documents"' if column.absent != "never" else "")
+        + (f', format="{column.format}"' if column.format else "")
+        + (f', decimal_mark="{column.decimal_mark}"' if column.decimal_mark else "")
+        + (f", missing_text={_code(column.missing_text)}" if column.missing_text else "")
         + "),"
         for column in columns
     ]
@@ -139,7 +163,7 @@ def _declaration(name: str, proposal: Proposal) -> str:
         name=name,
         imports=", ".join(public for public in lake_platform.__all__ if public in used),
         columns="\n".join(lines),
-        missing=f", missing_text={_code(proposal.missing_text)}" if proposal.missing_text else "",
+        encoding=f', encoding="{encoding}"' if encoding else "",
     )
 
 

@@ -7,6 +7,7 @@ is proposed only if no value is lost to it.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lake_platform.declarations.columns import (
     BIGINT,
@@ -20,34 +21,36 @@ from lake_platform.declarations.columns import (
     decimal,
     text,
 )
-from lake_platform.declarations.errors import BadInputError
 from lake_platform.declarations.source import Source
-from lake_platform.lake.sqltext import identifier, literal, literals
+from lake_platform.lake.sqltext import identifier, identifiers, literal, literals
 from lake_platform.readers.files import InputFile
-from lake_platform.readers.landing import land
+from lake_platform.readers.landing import Landing, land
+from lake_platform.readers.numbers import COMMA, POINT
 from lake_platform.readers.reading import BROKEN, Reading
-from lake_platform.readers.spellings import find_spelling
-from lake_platform.readers.values import Spelling, original, typed_select
+from lake_platform.readers.spellings import AmbiguousError
+from lake_platform.readers.times import MONTH_FIRST
+from lake_platform.readers.values import MISSING_WORDS, original, typed_select
 
-_ALWAYS_MISSING = ("nan", "none", "null", "na")
-_OFTEN_MISSING = ("n/a", "#n/a", "-", "--", "\u2013", "\u2014", "?", ".", "..", "...", "\\n")
+_OFTEN_MISSING = ("#n/a", "-", "--", "\u2013", "\u2014", "?", ".", "..", "...", "\\n")
 _CODE_NAME = re.compile(r"(^|_)(zip|zipcode|postal|postcode|cep|cpf|cnpj|phone|fips|code)(_|$)")
 _MONEY_NAME = re.compile(r"(^|_)(price|amount|cost|fee|fare|revenue|salary|preco|valor)s?(_|$)")
 _DATE_NAME = re.compile(r"(^|_)(date|day|data|dt)(_|$)")
 _SHAPES = {
-    "boolean": r"(?i)true|false|yes|no",
+    "boolean": r"(?i:true|false|yes)|No|no|NO",
+    "yes": r"(?i)true|false|yes",
     "number": "[-+\u2212]?(\\d[\\d., \u00a0\u202f]*|[.,]\\d+)([eE][-+]?\\d+)?",
     "time": r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|\pL+)[-/. ]\d{4}"
     r"|\pL+ \d\d?,? \d{4})([ T].*)?",
     "compact_date": r"(19|20)\d{6}",
-    "code": r"0\d+.*|\+\d{7,}|\d{19,}|\d+[eE]\d+",
+    "code": r"0\d+.*|\+\d{7,}|\d{20,}|\d+[eE]\d+",
     "clock": r".*:.*",
-    "point": r".*[.eE].*",
-    "comma": r".*[,eE].*",
+    "long": r"[^eE]*[1-9](\D?\d){15,}",
     "cents": r"[^eE]*[.,]\d\d",
     "finer": r".*[.,]\d{3,}|.*[eE].*|.{15,}",
-    "thousands": r"-?[1-9]\d{0,2}(\.\d{3})?",
+    "thousands": r"-?[1-9]\d{0,2}\.\d{3}",
+    "comma": r".*,.*",
 }
+_AS_TEXT: dict[str, Any] = {"missing_text": (), "format": None, "decimal_mark": None}
 _STATED = {"BOOLEAN": BOOLEAN, "DATE": DATE, "DOUBLE": FLOAT, "FLOAT": FLOAT}
 
 
@@ -57,14 +60,13 @@ class Proposed:
     column: Column
     remark: str = ""
 
-    def settle(self, type_: DataType, remark: str = "") -> None:
-        self.column, self.remark = replace(self.column, type=type_), remark
+    def settle(self, type_: DataType, remark: str = "", **options: Any) -> None:
+        self.column, self.remark = replace(self.column, type=type_, **options), remark
 
 
 @dataclass(frozen=True)
 class Proposal:
     columns: Sequence[Proposed]
-    missing_text: Sequence[str]
     rows: int
     unreadable: int
     has_totals: bool
@@ -73,64 +75,43 @@ class Proposal:
 def propose(file: InputFile, reading: Reading, stated: Sequence[str]) -> Proposal:
     """`reading` declares every column as text; `stated` has the types that the file gives them."""
     source, connection = reading.source, reading.connection
-    originals = ", ".join(f"{identifier(c.name)} as {original(c.name)}" for c in source.columns)
+    names = identifiers(column.name for column in source.columns)
     connection.execute(
-        f"create table sample as select null::varchar as {identifier(BROKEN)}, {originals} "
-        f"from ({land([file], reading).query}) where not unreadable"
+        f"create table sample as select {names} from ({land([file], reading).query}) "
+        "where not unreadable"
     )
     guesses = [
         _Guess(reading, Proposed([*column.aliases, column.name][0], column), kind)
         for column, kind in zip(source.columns, stated, strict=True)
     ]
-    typed = [g for g in guesses if not g.stated and g.proposed.column.type.kind != "text"]
-    # A file has one decimal mark and one date order, so dropping a column can change the others.
-    while True:
-        spelling = _spelling(file.name, reading, typed)
-        typed = [guess for guess in typed if guess.proposed.column.type.kind != "text"]
-        readable = [guess for guess in typed if guess.confirm(spelling)]
-        if readable == typed:
-            break
-        typed = readable
-    for guess in typed:
-        guess.refine(spelling)
-
     columns = [guess.proposed for guess in guesses]
-    markers = sorted({marker for guess in typed for marker in guess.markers})
-    final = replace(source, columns=[p.column for p in columns], missing_text=markers)
-    landing = land([file], replace(reading, source=final))
+    landing = _landed(file, reading, columns)
+    connection.execute(
+        f"create table read as from ({landing.query}) where {identifier(BROKEN)} is null"
+    )
+    for guess in guesses:
+        if not guess.stated and guess.proposed.column.type.kind != "text":
+            guess.confirm(landing.findings.formats.get(guess.proposed.column.name, set()))
+    landing = _landed(file, reading, columns)
     [(unreadable,)] = connection.execute(
         f"select count(*) from ({landing.query}) where unreadable"
     ).fetchall()
     totals = connection.execute(
-        f"select 1 from sample where regexp_full_match({original(source.columns[0].name)}, "
+        f"select 1 from sample where regexp_full_match({identifier(source.columns[0].name)}, "
         "'(?i)(grand |sub)?totals?:?') limit 1"
     ).fetchall()
-    return Proposal(columns, markers, landing.rows, unreadable, bool(totals))
+    return Proposal(columns, landing.rows, unreadable, bool(totals))
 
 
-def _spelling(name: str, reading: Reading, guesses: Sequence["_Guess"]) -> Spelling:
-    """Columns that leave the spelling in doubt stay text, since a guess could be silently wrong."""
-
-    def of(some: Sequence[_Guess]) -> Spelling | BadInputError:
-        columns = [guess.proposed.column for guess in some]
+def _landed(file: InputFile, reading: Reading, columns: Sequence[Proposed]) -> Landing:
+    """A column that reads in two ways stays text, since a guess could be silently wrong."""
+    while True:
+        source = replace(reading.source, columns=[proposed.column for proposed in columns])
         try:
-            return find_spelling(reading.connection, name, "sample", columns)
-        except BadInputError as error:
-            return error
-
-    def failing(error: BadInputError, some: Sequence[_Guess]) -> None:
-        for guess in some:
-            guess.proposed.settle(TEXT, str(error).removeprefix(f"{name} has "))
-
-    for is_time in (False, True):
-        alike = [guess for guess in guesses if guess.proposed.column.type.is_time == is_time]
-        if isinstance(error := of(alike), BadInputError):
-            failing(error, [guess for guess in alike if isinstance(of([guess]), BadInputError)])
-        if isinstance(error := of(alike), BadInputError):
-            failing(error, alike)
-    found = of(guesses)
-    assert isinstance(found, Spelling)
-    return found
+            return land([file], replace(reading, source=source))
+        except AmbiguousError as error:
+            doubted = next(p for p in columns if p.column.name == error.column)
+            doubted.settle(TEXT, f"ambiguous: {error.doubt}", **_AS_TEXT)
 
 
 class _Guess:
@@ -139,8 +120,8 @@ class _Guess:
     def __init__(self, reading: Reading, proposed: Proposed, stated: str) -> None:
         self.proposed, self.stated = proposed, stated
         self._connection, self._name = reading.connection, proposed.column.name
-        cell = original(self._name)
-        present = f"lower({cell}) not in ({literals([*_ALWAYS_MISSING, *_OFTEN_MISSING])})"
+        cell = identifier(self._name)
+        present = f"lower({cell}) not in ({literals([*MISSING_WORDS, *_OFTEN_MISSING])})"
         counts = ", ".join(
             f"count(*) filter ({present} and regexp_full_match({cell}, {literal(pattern)}))"
             for pattern in _SHAPES.values()
@@ -153,13 +134,12 @@ class _Guess:
             f"from (select distinct {cell} from sample)"
         ).fetchall()
         self._counts = dict(zip(_SHAPES, found, strict=True))
-        self.markers: list[str] = markers or []
         # Redshift needs a length, with room for longer values in later files.
         room = (longest or 0) * 2
         wording = TEXT if room <= (TEXT.max_bytes or 0) else text(min(room * 2, 65_535))
-        proposed.settle(
-            *((_as_stated(stated) or wording, "") if stated else self._look(wording, word))
-        )
+        type_, remark = (_as_stated(stated) or wording, "") if stated else self._look(wording, word)
+        is_text = type_.kind == "text"
+        proposed.settle(type_, remark, missing_text=() if is_text else sorted(markers or ()))
 
     def _all(self, shape: str) -> bool:
         return bool(self._counts[shape] == self._values)
@@ -167,7 +147,8 @@ class _Guess:
     def _look(self, wording: DataType, word: str | None) -> tuple[DataType, str]:
         if not self._values:
             return wording, "no values in the sample"
-        if self._all("boolean"):
+        # NO alone may be Norway.
+        if self._all("boolean") and self._counts["yes"]:
             return BOOLEAN, ""
         if self._all("time") or (self._all("compact_date") and _DATE_NAME.search(self._name)):
             return TIMESTAMP if self._counts["clock"] else DATE, ""
@@ -181,34 +162,73 @@ class _Guess:
                 return wording, f"mostly {kind}, but not {word[:30]!r}"
         return wording, ""
 
-    def confirm(self, spelling: Spelling) -> bool:
-        if stray := self._first_unreadable(self.proposed.column.type, spelling):
-            kind = "date" if self.proposed.column.type.is_time else "number"
-            self.proposed.settle(TEXT, f"{stray[:30]!r} is no {kind} in this file's spelling")
-        return not stray
+    def confirm(self, proved: set[str]) -> None:
+        """Takes the narrowest type that loses nothing, and declares how the values are written."""
+        column, counts = self.proposed.column, self._counts
+        way = next(iter(proved)) if len(proved) == 1 else None
+        options: dict[str, Any] = {}
+        if column.type.is_number and not proved - {way}:
+            if way == COMMA or counts["comma"] or (way is None and counts["thousands"]):
+                options = {"decimal_mark": self._settled_mark(way)}
+        elif column.type.is_time and way and (mark := self._longest(r"^\d\d?([-/.])\d\d?[-/.]")):
+            order = ["%m", "%d"] if way == MONTH_FIRST else ["%d", "%m"]
+            options = {"format": mark.join([*order, "%Y"])}
+        way = {",": COMMA, ".": POINT}.get(options.get("decimal_mark", ""), way)
+        stray = None
+        for type_ in self._candidates(way):
+            if not (stray := self._first_unreadable(type_, way)):
+                told = [f'{option}="{value}"' for option, value in options.items()]
+                self.proposed.settle(type_, ", ".join(told), **options)
+                return
+        why = f"{stray[:30]!r} does not fit a {column.type.kind}" if stray else "too many digits"
+        self.proposed.settle(TEXT, why, **_AS_TEXT)
 
-    def refine(self, spelling: Spelling) -> None:
+    def _settled_mark(self, way: str | None) -> str:
+        """Where its own values prove nothing, the mark that the readers took."""
+        if way:
+            return "," if way == COMMA else "."
+        cell = original(self._name)
+        [(commas,)] = self._connection.execute(
+            f"select bool_or({identifier(self._name)} = "
+            f"try_cast(replace({cell}, ',', '.') as double)) "
+            f"filter (contains({cell}, ',')) from read"
+        ).fetchall()
+        return "," if commas else "."
+
+    def _candidates(self, way: str | None) -> list[DataType]:
         if self.proposed.column.type is not FLOAT:
-            return
-        counts, commas = self._counts, spelling.decimal_mark == ","
-        fractions = counts["comma" if commas else "point"]
-        is_money = _MONEY_NAME.search(self._name) or self._all("cents")
-        if (
-            is_money
-            and not counts["finer"]
-            and not self._first_unreadable(decimal(18, 4), spelling)
-        ):
-            self.proposed.settle(decimal(18, 4), "exact, as money should be")
-        elif not fractions and not self._first_unreadable(BIGINT, spelling):
-            self.proposed.settle(BIGINT)
-        elif not commas and self._all("thousands"):
-            self.proposed.settle(FLOAT, "check: the point is read as a decimal mark")
+            return [self.proposed.column.type]
+        counts, mark = self._counts, "," if way == COMMA else "."
+        fraction = self._longest(rf"[{mark}](\d*[1-9])0*$")
+        if (_MONEY_NAME.search(self._name) or self._all("cents")) and not counts["finer"]:
+            return [decimal(18, 4), FLOAT]
+        if counts["long"] and not self._are_doubles(mark):
+            return [BIGINT, *[decimal(38, max(len(fraction), 4))] * (len(fraction) < 30)]
+        return (
+            [FLOAT] if self._longest(rf"([{mark}eE])") and not counts["long"] else [BIGINT, FLOAT]
+        )
 
-    def _first_unreadable(self, type_: DataType, spelling: Spelling) -> str | None:
+    def _are_doubles(self, mark: str) -> bool:
+        """Whether each long value is just what a program prints for a double."""
+        cell = f"regexp_replace({identifier(self._name)}, '[^\\d{mark}eE-]', '', 'g')"
+        [(are,)] = self._connection.execute(
+            f"select bool_and(try_cast(number as double)::varchar = number) from "
+            f"(select replace({cell}, ',', '.') as number from sample) "
+            f"where regexp_full_match(number, {literal(_SHAPES['long'])})"
+        ).fetchall()
+        return bool(are)
+
+    def _longest(self, pattern: str) -> str:
+        """The longest text that the pattern's group takes from any value."""
+        taken = f"regexp_extract({identifier(self._name)}, {literal(pattern)}, 1)"
+        query = f"select coalesce(arg_max({taken}, strlen({taken})), '') from sample"
+        return str(self._connection.execute(query).fetchall()[0][0])
+
+    def _first_unreadable(self, type_: DataType, way: str | None) -> str | None:
         column, cell = replace(self.proposed.column, type=type_), original(self._name)
-        source = Source(name="sample", description="", columns=[column], missing_text=self.markers)
-        cells = f"(select distinct {identifier(BROKEN)}, {cell} from sample)"
-        typed = typed_select(cells, source, {self._name: "VARCHAR"}, {}, spelling)
+        source = Source(name="sample", description="", columns=[column])
+        cells = f"(select distinct {identifier(BROKEN)}, {cell} from read)"
+        typed = typed_select(cells, source, {self._name: "VARCHAR"}, {}, {self._name: way or ""})
         found: list[tuple[str | None]] = self._connection.execute(
             f"select min({cell}) from ({typed}) where unreadable"
         ).fetchall()

@@ -7,9 +7,9 @@ truncated, so readers see the old rows or the new, and users' views and grants s
 import time
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
 
@@ -22,8 +22,10 @@ from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.serving.ddl import Dialect, primary_key, qualified
 from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
 from lake_platform.serving.target import Target
+from lake_platform.serving.watch import Watch, rows_of
 from lake_platform.settings import Settings
 
+T = TypeVar("T")
 CONNECT_SECONDS = 10
 _ATTEMPTS = 4
 # Whatever the server's default, a load that waited for another must see what that committed.
@@ -74,24 +76,34 @@ class Database(Target):
 
     def served(self) -> Mapping[str, Mapping[str, str]]:
         found: dict[str, dict[str, str]] = defaultdict(dict)
-        with self._session() as cursor:
+
+        def ask(cursor: Cursor) -> None:
             owners = Schema(cursor, self.dialect, self._schema).owners()
             if LOADS_TABLE in owners:
                 cursor.execute(f"select table_name, partition_key, load_id from {self._loads}")
                 for name, partition, load_id in cursor.fetchall():
-                    if self._lake.id and owners.get(name) == self._lake.id:
+                    if self._lake.owns(owners.get(name)):
                         found[name][partition] = load_id
+
+        self._attended(ask)
         return dict(found)
+
+    def count(self, table: Table) -> int | None:
+        query = f"select count(*) from {self._name_of(table)}"
+        return int(self._attended(lambda cursor: rows_of(cursor, query))[0][0])
 
     def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
         self._lake.create()
+
+        def load(cursor: Cursor) -> None:
+            Schema(cursor, self.dialect, self._schema).prepare()
+            cursor.execute(_WRITING)
+            self._serve(cursor, table, partition, adopt)
+            cursor.execute("commit")
+
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                with self._session() as cursor:
-                    Schema(cursor, self.dialect, self._schema).prepare()
-                    cursor.execute(_WRITING)
-                    self._serve(cursor, table, partition, adopt)
-                    cursor.execute("commit")
+                self._attended(load)
                 return
             except _LostRaceError:
                 if attempt == _ATTEMPTS:
@@ -100,18 +112,24 @@ class Database(Target):
 
     def query(self, sql: str) -> pa.Table:
         self._require_one_query(sql)
-        with self._session() as cursor:
+
+        def ask(cursor: Cursor) -> pa.Table:
             cursor.execute(f"set search_path to {identifier(self._schema)}, public")
             cursor.execute("set timezone to 'UTC'")
             cursor.execute("begin read only")
             return self._fetch(cursor, sql)
 
+        return self._attended(ask)
+
     def check(self) -> None:
         """Fails unless a load could create its tables. It leaves nothing behind."""
-        with self._session() as cursor:
+
+        def probe(cursor: Cursor) -> None:
             cursor.execute(_WRITING)
             Schema(cursor, self.dialect, self._schema).prepare()
             cursor.execute(f"create table {qualified(self._schema, '_lake_probe')} (n integer)")
+
+        self._attended(probe)
 
     def _serve(self, cursor: Cursor, table: Table, partition: str, adopt: bool) -> None:
         assert table.serve and self._lake.id
@@ -119,7 +137,7 @@ class Database(Target):
         self._lock(cursor, table.serve.name)
         # Under the lock, so that a slow run cannot put an older load over a newer one.
         published = self._lake.table(table).published()
-        claim = Schema(cursor, self.dialect, self._schema).claim(table, self._lake.id, adopt=adopt)
+        claim = Schema(cursor, self.dialect, self._schema).claim(table, self._lake, adopt=adopt)
         # All of an adopted table's rows go, so all of the lake's must come in the same step.
         loads = [v for key, v in published.items() if key == partition or claim is Claim.ADOPTED]
         rows, records = "true", f"table_name = {own}"
@@ -156,6 +174,15 @@ class Database(Target):
             raise LakeError("Queries are read-only, and take exactly one statement.")
         if tokens[0].text.lower() not in _QUERY_OPENINGS:
             raise LakeError("Queries are read-only: tables change through `lake run` alone.")
+
+    def _attended(self, work: Callable[[Cursor], T]) -> T:
+        where = f"{self.kind.title()} at {self.url} ({self._setting})"
+        watch = Watch(where, self._session, self._holders, self._settings.timeout_seconds)
+        return watch.over(work)
+
+    def _holders(self, cursor: Cursor, backend: int) -> list[str]:
+        """The connections, other than loads, whose locks this one waits for."""
+        return []
 
     @contextmanager
     def _session(self) -> Iterator[Cursor]:

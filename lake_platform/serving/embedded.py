@@ -82,7 +82,8 @@ class Embedded(Target):
                 "loads": {table.name: _ids(loads) for table, loads in published.items()},
             }
             wanted = json.dumps(contents).encode()
-            if self._home.read(_CONTENTS) == wanted and (self._settings.home / _DATABASE).exists():
+            file = self._settings.home / _DATABASE
+            if self._home.read(_CONTENTS) == wanted and file.exists() and file.stat().st_size:
                 return
             with self._settings.scratch_folder() as scratch:
                 draft = Path(scratch, _DATABASE)

@@ -17,6 +17,7 @@ from lake_platform.lake.load import Load
 from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import POSTGRES
 from lake_platform.serving.schema import Cursor
+from lake_platform.serving.watch import rows_of
 
 _DEFAULTS = {
     "connect_timeout": CONNECT_SECONDS,
@@ -54,6 +55,15 @@ class Postgres(Database):
         key = zlib.crc32(f"{self._schema}.{served_name}".encode())
         cursor.execute(f"select count(*) from pg_advisory_xact_lock({key})")
         cursor.fetchall()
+
+    def _holders(self, cursor: Cursor, backend: int) -> list[str]:
+        found = rows_of(
+            cursor,
+            "select format('process %s (user %s, application %L)', pid, usename, application_name) "
+            f"from pg_stat_activity where pid = any(pg_blocking_pids({backend})) "
+            f"and application_name <> '{_DEFAULTS['application_name']}'",
+        )
+        return [holder for (holder,) in found]
 
     def _replace_rows(
         self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str

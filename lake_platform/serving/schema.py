@@ -6,6 +6,7 @@ from typing import Any
 
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
+from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.serving.ddl import UNCLAIMED, Dialect, qualified
 
@@ -41,7 +42,7 @@ class Schema:
         marks = {name: _OWNER.search(comment) for name, comment in self._comments(0).items()}
         return {name: mark[1] if mark else None for name, mark in marks.items()}
 
-    def claim(self, table: Table, lake_id: str, *, adopt: bool) -> Claim:
+    def claim(self, table: Table, lake: Lake, *, adopt: bool) -> Claim:
         """Creates, adopts or extends the table. Where keys are indexes, a new one has none yet."""
         assert table.serve
         served, dialect, owners = table.serve.name, self._dialect, self.owners()
@@ -49,20 +50,23 @@ class Schema:
         if served not in owners:
             definition = dialect.definition(table, with_key=dialect.distributes)
             self._cursor.execute(f"create table {name} {definition}")
-        elif owner == lake_id or adopt or (not owner and self._awaits_a_lake(served)):
+        elif lake.owns(owner) or adopt or (not owner and self._awaits_a_lake(served)):
             self._reconcile_columns(table, served)
         else:
+            maker = "another lake, or by this one in another place" if owner else "someone else"
             raise LakeError(
-                f"{self._name}.{served} was made by {'another lake' if owner else 'someone else'}, "
+                f"{self._name}.{served} was made by {maker}, "
                 "and is left as it is. Set LAKE_SCHEMA to another schema, or run with --adopt to "
                 "replace its rows."
             )
-        if owner == lake_id:
+        if owner == lake.owner:
             return Claim.OWNED
-        comment = dialect.text(f"{table.description} [lake {lake_id}]")
+        comment = dialect.text(f"{table.description} [lake {lake.owner}]")
         self._cursor.execute(f"comment on table {name} is {comment}")
         for column in table.columns:
             self._cursor.execute(dialect.describe(name, column))
+        if lake.owns(owner):
+            return Claim.OWNED
         return Claim.ADOPTED if served in owners else Claim.CREATED
 
     def _awaits_a_lake(self, served: str) -> bool:

@@ -19,6 +19,10 @@ class Target(ABC):
     def served(self) -> Mapping[str, Mapping[str, str]]:
         """By served name and partition, the id of the load that readers get."""
 
+    def count(self, table: Table) -> int | None:
+        """Its rows, where they are a copy that someone may have changed."""
+        return None
+
     @abstractmethod
     def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
         """Makes the partition what the lake now publishes, in one step."""

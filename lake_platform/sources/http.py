@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from lake_platform.declarations.errors import LakeError, NotPublishedError, TransientError
+from lake_platform.declarations.server_url import ServerUrl, without_secrets
+from lake_platform.lake.waiting import waiting_for
 from lake_platform.sources.limits import check_file_size
 
 if TYPE_CHECKING:
@@ -31,13 +33,13 @@ class Http:
 
         def save(response: Response) -> str | None:
             expected = int(response.headers.get("Content-Length", 0))
-            check_file_size(url, expected)
+            check_file_size(without_secrets(url), expected)
             file_name = url.partition("?")[0].rpartition("/")[2]
             total = f" of {expected / 1e6:,.0f}" if expected else ""
             with file.open("wb") as stream:
                 for chunk in response.iter_content(2**20):
                     stream.write(chunk)
-                    check_file_size(url, stream.tell())
+                    check_file_size(without_secrets(url), stream.tell())
                     log.info("%s: %s%s MB", file_name, f"{stream.tell() / 1e6:,.0f}", total)
             return _stamp(response)
 
@@ -50,16 +52,29 @@ class Http:
     def text(self, url: str) -> str:
         return self._request("GET", url, lambda response: response.text)
 
-    def _request(self, method: str, url: str, use: Callable[[Response], T]) -> T:
+    def send(self, method: str, address: str) -> Response:
+        """One try. The login goes apart from the address, which the library's errors quote."""
         import requests
 
+        login = None
+        if "@" in address.partition("?")[0]:
+            url = ServerUrl.parse(address)
+            address, login = f"{url.scheme}://{url.location}", (url.user, url.password)
+        timeout = self._settings.timeout_seconds
+        with waiting_for(without_secrets(address)):
+            return requests.request(method, address, stream=True, timeout=timeout, auth=login)
+
+    def _request(self, method: str, address: str, use: Callable[[Response], T]) -> T:
+        import requests
+
+        url = without_secrets(address)
         if self._settings.offline:
             raise LakeError(f"LAKE_OFFLINE is set, so {url} is not contacted.")
         timeout = self._settings.timeout_seconds
         for attempt in range(_ATTEMPTS):
             time.sleep(self._settings.retry_seconds * (2**attempt - 1))
             try:
-                with requests.request(method, url, stream=True, timeout=timeout) as response:
+                with self.send(method, address) as response:
                     status = response.status_code
                     cause = f"answered HTTP {status} {response.reason}"
                     if status == 200:
@@ -74,7 +89,7 @@ class Http:
                 cause = f"could not be reached ({_innermost(error)})"
             else:
                 if method == "HEAD" and status in (405, 501):
-                    return self._request("GET", url, use)
+                    return self._request("GET", address, use)
                 if status in (403, 404):
                     raise NotPublishedError(f"{url} {cause}.")
                 if status < 500 and status not in (408, 429):

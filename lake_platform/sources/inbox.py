@@ -1,6 +1,7 @@
 """The inbox: a folder or bucket with one subfolder for each source. It is only ever read."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import partial
@@ -14,16 +15,29 @@ from lake_platform.lake.store import Entry, Store
 from lake_platform.sources.limits import check_file_size
 
 GENERATED_LABEL = "_GENERATED.txt"
+_LITTER = (
+    *(".*", "__macosx", "~$*", "thumbs.db", "desktop.ini", "*.crc", GENERATED_LABEL.lower()),
+    *("_success", "_metadata", "_common_metadata", "_committed_*", "_started_*"),
+)
 _NOT_INPUT = (
-    *(".*", "_*", "~$*", "*~", "thumbs.db", "desktop.ini", "*.crc"),
-    *("readme*", "*.pdf", "*.doc", "*.docx"),
+    *_LITTER,
+    *("_*", "*~", "readme*", "*.pdf", "*.doc", "*.docx"),
     *("*.crdownload", "*.download", "*.part", "*.partial", "*.filepart", "*.tmp", "*.!qb"),
 )
 
 
 def is_input(path: str) -> bool:
     """Not hidden, a marker, a manual or an unfinished download, nor in a folder that is."""
-    return not any(fnmatch(part, skip) for part in path.lower().split("/") for skip in _NOT_INPUT)
+    return not _matches(path, _NOT_INPUT)
+
+
+def is_passed_over(path: str) -> bool:
+    """No input, and not what systems leave lying about either: someone put it there."""
+    return not is_input(path) and not _matches(path, _LITTER)
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(part, pattern) for part in path.lower().split("/") for pattern in patterns)
 
 
 def label_line(name: str, size: int) -> str:
@@ -61,6 +75,10 @@ class Inbox:
             for name, entry in named.items()
             if is_input(name) and (source.claims is None or source.claims(name))
         }
+
+    def passed_over(self, source: Source) -> list[str]:
+        names = (e.path.removeprefix(f"{source.folder}/") for e in self.store.files(source.folder))
+        return [n for n in names if is_passed_over(n) and (not source.claims or source.claims(n))]
 
     def listing(self, source: Source) -> Listing:
         listing, unplaced = Listing(), []

@@ -1,26 +1,42 @@
 """Takes a source's files into bronze, from the inbox or else from its remote."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from lake_platform.declarations.errors import LakeError, NoInputError
+from lake_platform.declarations.errors import ConflictError, LakeError, NoInputError
 from lake_platform.declarations.remote import Offer
 from lake_platform.declarations.source import Source
-from lake_platform.lake.bronze import BronzeFile, Delivery
+from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.root import Lake
+from lake_platform.sources.editions import Editions, Tables
 from lake_platform.sources.inbox import Inbox, Listing
 from lake_platform.sources.remotes import Connections
+from lake_platform.sources.seen import GONE, Seen, Sight
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Files that are in bronze, and a delivery that is yet to be recorded."""
+
+    delivery: Delivery
+    follows: str | None
+    """The id of the delivery that was current. If it is this one's, nothing is new."""
+    sights: Mapping[str, Sight]
+    outdated_copies: Sequence[BronzeFile] = ()
 
 
 class Intake:
-    def __init__(self, source: Source, lake: Lake, inbox: Inbox, connections: Connections) -> None:
+    def __init__(
+        self, source: Source, lake: Lake, inbox: Inbox, connections: Connections, tables: Tables
+    ) -> None:
         self.source = source
         self.remote = source.remote if source.remote and source.remote.is_on(connections) else None
         self.bronze = lake.bronze(source)
-        self._inbox, self._connections = inbox, connections
+        self._inbox, self._connections, self._tables = inbox, connections, tables
+        self._seen = Seen(connections.settings, source)
 
     @cached_property
     def listing(self) -> Listing:
@@ -29,11 +45,8 @@ class Intake:
     def offers(self, partition: str, *, ask_remote: bool) -> Sequence[Offer]:
         offers = self.listing.offers.get(partition)
         if not offers:
-            return (
-                self.remote.offers(self._connections, partition)
-                if self.remote and ask_remote
-                else []
-            )
+            remote = self.remote if ask_remote else None
+            return remote.offers(self._connections, partition) if remote else []
         if self.remote and not self.remote.public:
             raise LakeError(
                 f"{self.source.name} has both {self.remote} and files in "
@@ -47,55 +60,176 @@ class Intake:
     def may_differ(self, offers: Sequence[Offer], current: Delivery | None) -> bool:
         """Told from names and stamps alone. Only receiving the offers makes it certain."""
         if not current:
+            return bool(offers)
+        names, partition = {offer.name for offer in offers}, current.partition
+        if any(self._is_due(aside, names) for aside in current.set_aside):
             return True
-        names = {offer.name for offer in offers}
-        vanished = not self.source.accumulates and any(f.name not in names for f in current.files)
-        return vanished or not all(self._matching(offer, current) for offer in offers)
+        seen = self._seen.read(partition)
+        was_there = {name for name, sight in seen.items() if sight != GONE}
+        if offers and not self.source.accumulates and not was_there <= names:
+            return True
+        known = _Known(self, current, seen)
+        return not all(
+            (file := known.unchanged(offer)) and file.name in seen and known.is_accounted_for(file)
+            for offer in offers
+        )
 
-    def receive(self, partition: str, *, ask_remote: bool, allow_shrink: bool) -> Delivery:
-        """The delivery that is to be recorded: the current one, if nothing is new."""
-        current = self.bronze.current(partition).get(partition)
-        offers = self.offers(partition, ask_remote=ask_remote)
-        if not offers:
-            if current and current.files:
-                return current
+    def receive(
+        self, partition: str, *, ask_remote: bool, allow_shrink: bool, force: bool
+    ) -> Receipt:
+        held = self.bronze.current(partition).get(partition)
+        offers, seen = self.offers(partition, ask_remote=ask_remote), self._seen.read(partition)
+        if not offers and not (held and (held.files or held.set_aside)):
             raise self.lacking(partition)
-        before = [*current.files, *current.forgotten] if current else []
-        files = [self._matching(o, current) or self._keep(o, before) for o in offers]
-        if self.source.accumulates:
-            files += [old for old in before if not any(self._supersedes(new, old) for new in files)]
-        elif current and not allow_shrink:
-            self._refuse_partial(current, files)
-        files.sort(key=lambda file: file.arrival)
-        if current and set(files) == set(before):
-            return current
-        return Delivery(new_id(), partition, files)
+        current = held or Delivery("", partition, (), ())
+        known = _Known(self, current, seen)
+        found = [known.unchanged(offer, verify=True) or self.keep(offer) for offer in offers]
+        sights = dict.fromkeys(seen, GONE) if offers else dict(seen)
+        sights |= {file.name: Sight(file.stamp, file.sha256) for file in found}
+        names = {file.name for file in found}
+        retry = [a for a in current.set_aside if force or allow_shrink or self._is_due(a, names)]
+        # An inbox in which nothing has happened undoes nothing that another home has done.
+        is_as_it_was = all(seen.get(name, GONE).sha256 == s.sha256 for name, s in sights.items())
+        if held and is_as_it_was and not retry and all(map(known.is_accounted_for, found)):
+            return Receipt(held, held.id, sights)
 
-    def _matching(self, offer: Offer, current: Delivery | None) -> BronzeFile | None:
-        for file in (*current.files, *current.forgotten) if current else ():
-            if file.name == offer.name and file.stamp and file.stamp == offer.stamp():
-                return file
-        return None
+        offered, set_aside = self._sorted_out(current, found, known, retry)
+        marks = self.bronze.forgotten()
+        editions = Editions(
+            self.source, partition, current.listed, current.files, marks, self._tables
+        )
+        listed = editions.after(offered) if offered else list(current.listed)
+        if not allow_shrink:
+            editions.refuse_losses(listed, known.earlier_contents(listed))
+        delivery = self.bronze.effective(
+            Delivery(new_id(), partition, listed, listed, set_aside), marks
+        )
+        is_same = [f.edition for f in listed] == [f.edition for f in current.listed]
+        if held and is_same and set_aside == held.set_aside and not known.has_lost_a_record:
+            delivery = held
+        return Receipt(
+            delivery, held.id if held else None, sights, editions.outdated_copies(listed)
+        )
 
-    def _keep(self, offer: Offer, before: Sequence[BronzeFile]) -> BronzeFile:
+    def record(self, receipt: Receipt) -> None:
+        delivery, partition = receipt.delivery, receipt.delivery.partition
+        seen = self._seen.read(partition)
+        if delivery.id != receipt.follows:
+            current = self.bronze.current(partition).get(partition)
+            if (current and current.id) != receipt.follows:
+                raise ConflictError(f"Another run received {self.source.name} meanwhile.")
+            # After a kill in between, these files are looked at afresh.
+            unsettled = {n: GONE for n, sight in seen.items() if receipt.sights.get(n) != sight}
+            if unsettled:
+                self._seen.write(partition, seen | unsettled)
+            for copy in receipt.outdated_copies:
+                self.bronze.forget(copy, copy_only=True)
+            self.bronze.record(delivery)
+        if receipt.sights != seen:
+            self._seen.write(partition, receipt.sights)
+
+    def passed_over(self, current: Mapping[str, Delivery]) -> list[str]:
+        """The files that are in the inbox and add no rows, each with the reason."""
+        found = [
+            f"{name} (its name marks it as hidden, unfinished or a manual)"
+            for name in self._inbox.passed_over(self.source)
+        ]
+        marks = self.bronze.forgotten() if current else {}
+        for key, delivery in current.items():
+            seen, counted = self._seen.read(key), {f.sha256: f.name for f in delivery.files}
+            aside = {a.file.sha256 for a in delivery.set_aside}
+            for name in (offer.name for offer in self.listing.offers.get(key, ())):
+                sha256 = seen.get(name, GONE).sha256
+                if counted.get(sha256, name) != name:
+                    found.append(f"{name} (a copy of {counted[sha256]})")
+                elif sha256 and sha256 not in (*counted, *aside, *marks):
+                    found.append(f"{name} (an edition that has been superseded)")
+        return found
+
+    def _is_due(self, aside: SetAside, offered: set[str]) -> bool:
+        """To be read again by changed declarations, or dropped because it was taken away."""
+        has_left = aside.file.name not in offered and not aside.file.is_remote
+        return has_left or aside.read_by != self._tables.version
+
+    def _sorted_out(
+        self,
+        current: Delivery,
+        found: Sequence[BronzeFile],
+        known: "_Known",
+        retry: Sequence[SetAside],
+    ) -> tuple[list[BronzeFile], list[SetAside]]:
+        """The editions that the offers stand for, and those that remain set aside."""
+        names, listed = {f.name for f in found}, {file.name: file for file in current.listed}
+        # Parts are tried together again, since one of them may have been mended.
+        in_parts = any(not aside.cause for aside in current.set_aside)
+        waiting = {a.file.edition: a for a in current.set_aside if a not in retry and not in_parts}
+        offered, set_aside = [], []
+        for file in found:
+            if file.edition in waiting:
+                set_aside.append(waiting[file.edition])
+            if file.edition in waiting or known.is_superseded(file):
+                offered += [listed[file.name]] if file.name in listed else []
+            else:
+                offered.append(file)
+        # A file that a mistaken declaration could not read is not lost for having been tidied away.
+        stranded = [a.file for a in retry if a.file.name not in names]
+        if any(a.read_by != self._tables.version for a in retry) and stranded:
+            replaced = {file.name for file in stranded}
+            others = offered or current.listed
+            offered = [*(file for file in others if file.name not in replaced), *stranded]
+        return offered, set_aside
+
+    def keep(self, offer: Offer) -> BronzeFile:
         with self._connections.settings.scratch_folder() as scratch:
             copy = Path(scratch, "file")
             stamp = offer.save(copy)
-            file = self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated)
-        same = next((f for f in before if (f.name, f.sha256) == (file.name, file.sha256)), None)
-        return replace(file, arrival=same.arrival) if same else file
+            return self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated)
 
-    def _supersedes(self, new: BronzeFile, old: BronzeFile) -> bool:
-        """A publisher's file holds all that its earlier edition did; one in the inbox may not."""
-        same_address = new.origin == old.origin and new.is_remote
-        return same_address or new.sha256 == old.sha256
 
-    def _refuse_partial(self, current: Delivery, files: Sequence[BronzeFile]) -> None:
-        remaining = {file.name for file in files} | {file.sha256 for file in files}
-        gone = [f.name for f in current.files if remaining.isdisjoint((f.name, f.sha256))]
-        if 0 < len(gone) < len(current.files):
-            raise LakeError(
-                f"{len(gone)} of the {len(current.files)} files of {self.source.name} are gone "
-                f"({', '.join(gone[:5])}). Put them back, or run with --allow-shrink to load "
-                "the rest alone."
-            )
+class _Known:
+    """What bronze and this home know of a partition's files. History is read only if needed."""
+
+    def __init__(self, intake: Intake, current: Delivery, seen: Mapping[str, Sight]) -> None:
+        self._bronze = intake.bronze
+        self._current, self._seen = current, seen
+        self._editions = {file.edition: file for file in current.known}
+        self._newest = {file.name: file for file in current.listed}
+
+    @cached_property
+    def has_lost_a_record(self) -> bool:
+        return self._bronze.has_lost_a_record(self._current.partition)
+
+    @cached_property
+    def _earlier(self) -> dict[tuple[str, str], BronzeFile]:
+        return {f.edition: f for files in self._bronze.earlier_files(self._current) for f in files}
+
+    def unchanged(self, offer: Offer, *, verify: bool = False) -> BronzeFile | None:
+        """Its edition, if its stamp tells that without reading it."""
+        newest = self._newest.get(offer.name)
+        sight = self._seen.get(offer.name) or (newest and Sight(newest.stamp, newest.sha256))
+        if not sight or not sight.stamp or sight.stamp != offer.stamp():
+            return None
+        edition = offer.name, sight.sha256
+        file = self._editions.get(edition) or self._earlier.get(edition)
+        if not file or (verify and not self._bronze.has(file)):
+            return None
+        return replace(file, stamp=sight.stamp, arrival=new_id())
+
+    def is_accounted_for(self, file: BronzeFile) -> bool:
+        is_known = file.edition in self._editions or self.is_superseded(file)
+        return is_known and not self.has_lost_a_record
+
+    def is_superseded(self, file: BronzeFile) -> bool:
+        """An earlier edition, in an inbox that has not held another since."""
+        newest, sight = self._newest.get(file.name), self._seen.get(file.name)
+        if file.is_remote or (newest and newest.sha256 == file.sha256):
+            return False
+        if sight:
+            is_left_over = sight.sha256 == file.sha256
+        else:
+            is_left_over = bool(newest and newest.origin != file.origin)
+        return is_left_over and file.edition in self._earlier
+
+    def earlier_contents(self, files: Sequence[BronzeFile]) -> set[str]:
+        reissued = [f for f in files if f.name in self._newest and f.edition not in self._editions]
+        return {file.sha256 for file in reissued if file.edition in self._earlier}

@@ -10,6 +10,7 @@ MAX_ARCHIVE_MEMBERS = 10_000
 MAX_LINE_BYTES = 4 * 2**20
 MAX_JSON_DOCUMENT_BYTES = 16 * 2**20
 MAX_JSON_DEPTH = 200
+MAX_EMPTY_CELLS = 20_000_000
 
 
 def check_file_size(name: str, size: int) -> None:

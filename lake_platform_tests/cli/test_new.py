@@ -132,7 +132,7 @@ def test_types_come_from_the_whole_sample_and_lose_no_value(lake):
     }
     usual, last, kinds, values = zip(*columns.values(), strict=True)
     lines = [",".join(columns), *[",".join(usual)] * 30_000, ",".join(last), ""]
-    assert "ambiguous date order" in new(lake, "\n".join(lines)).stdout
+    assert "could have the day or the month first" in new(lake, "\n".join(lines)).stdout
     lake("run", "stores")
     assert types(lake) == dict(zip(columns, kinds, strict=True))
     assert lake.rows("select * from stores where n = 2") == [values]
@@ -213,11 +213,10 @@ def test_unfit_sample_is_refused_and_nothing_is_written(lake, content, cause):
     assert [path.name for path in lake.folder.iterdir()] == ["sample"]
 
 
-def test_user_is_told_of_totals_broken_rows_and_unnamed_columns(lake):
+def test_user_is_told_of_totals_and_broken_rows(lake):
     told = new(lake, ",city,sold\n0,a,1\n1,b,2\n2,c\n3,Total,3\n").stderr
     assert "seems to hold totals" in told
     assert "unreadable: 1." in told
-    assert "without a heading are left out: 1." in told
 
 
 def test_nothing_is_overwritten(lake):

@@ -9,7 +9,7 @@ for module in (
     "lake_platform.cli.main",
     "lake_platform.cli.summary",
     "lake_platform.build.staging",
-    "bs4",
+    "chardet",
     "pandas",
     "pyarrow.dataset",
     "pytest",

@@ -28,7 +28,7 @@ def small_disk(tmp_path):
 
 def test_a_full_disk_loses_nothing(small_disk):
     trial, ballast = Trial(small_disk, "taxi"), small_disk / "ballast"
-    for room in (0, 400_000, 1_500_000):
+    for room in (0, 100_000, 400_000):
         trial.reset()
         ballast.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
         with trial.lake.spawn("run", "taxi") as process:

@@ -135,7 +135,6 @@ SAME_AS_JSON = {
 }
 REFUSED = {
     "is empty": "",
-    "no records": text([HEADER]),
     "missing the column price": text([row[:-1] for row in (HEADER, *CELLS)]),
     "2 columns that could be city_name": text(
         [[*HEADER, "cidade"], *([*row, "x"] for row in CELLS)]

@@ -137,7 +137,8 @@ select
     $source_month as source_month,
     pickup_at,
     cast(pickup_at as date) as pickup_date,
-    case when elapsed >= 0 then elapsed end as trip_duration_sec,
+    -- Over seven days is a fault of the meter's clock.
+    case when elapsed between 0 and 604800 then elapsed end as trip_duration_sec,
     passenger_count,
     case when trip_distance <= 500 then trip_distance end as trip_distance,
     pickup_location_id,

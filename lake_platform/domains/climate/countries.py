@@ -46,6 +46,8 @@ source = Source(
     name="country",
     description="Our World in Data's share of deaths from outdoor air pollution.",
     where_to_get="Download the CSV at ourworldindata.org/grapher/share-deaths-outdoor-pollution.",
+    accumulates=False,
+    encoding="windows-1252",
     columns=[
         Column("entity", NAME),
         Column("code", TEXT, nullable=True),

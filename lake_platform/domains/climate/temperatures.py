@@ -44,6 +44,9 @@ def _source(level: str, *columns: Column) -> Source:
         description=f"Berkeley Earth's monthly land temperatures by {level}.",
         where_to_get=f"GlobalLandTemperaturesBy{level.title()}.csv is at kaggle.com/datasets/"
         "berkeleyearth/climate-change-earth-surface-temperature-data, for non-commercial use.",
+        in_parts=True,
+        encoding="windows-1252",
+        takes_some_columns=True,
         columns=[MONTH, TEMPERATURE, *columns],
         check_header=refuse_finer_files,
     )

@@ -57,6 +57,9 @@ source = Source(
         lambda settings: f"{settings[URL].rstrip('/')}/api/v1/localidades/distritos",
         name="distritos.json",
     ),
+    in_parts=True,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
         _at(DISTRICT_ID, "id"),
         _at(DISTRICT, "nome"),

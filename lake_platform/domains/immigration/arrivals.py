@@ -37,6 +37,9 @@ source = Source(
     partition_of=month_of,
     # How SAS writes a missing number as text.
     missing_text=["."],
+    in_parts=True,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
         _CICID,
         *YEAR_AND_MONTH,
@@ -46,7 +49,7 @@ source = Source(
             for name in ("depdate", "i94cit", "i94res", "i94visa", "i94mode", "i94bir")
         ),
         *(
-            Column(name, category(64), nullable=True, upper=True)
+            Column(name, category(64), nullable=True, upper=True, missing_text=["."])
             for name in ("i94port", "i94addr", "visatype", "gender")
         ),
     ],

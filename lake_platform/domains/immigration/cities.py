@@ -50,6 +50,8 @@ source = Source(
     name="demographics",
     description="The Census Bureau's figures for large US cities: a row for each city and race.",
     where_to_get="Export us-cities-demographics as CSV from public.opendatasoft.com.",
+    accumulates=False,
+    encoding="windows-1252",
     columns=_BY_RACE,
 )
 

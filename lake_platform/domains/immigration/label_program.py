@@ -31,7 +31,7 @@ def read_labels(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
 
     from lake_platform import as_utf8
 
-    rows = list(_labels(file.name, as_utf8(file).read_text("utf-8", "replace")))
+    rows = list(_labels(file.name, as_utf8(file, reading).read_text("utf-8", "replace")))
     if missing := [name for name in _NEEDED if all(row["label_set"] != name for row in rows)]:
         raise BadInputError(
             f"{file.name} has no `value` statement for {', '.join(missing)}. "

@@ -28,6 +28,8 @@ source = Source(
     name="i94_labels",
     description="The SAS program that labels the codes in the I-94 files.",
     where_to_get="I94_SAS_Labels_Descriptions.SAS comes with the I-94 files.",
+    accumulates=False,
+    encoding="windows-1252",
     columns=_LABELS,
     reader=read_labels,
 )

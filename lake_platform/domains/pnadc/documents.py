@@ -21,6 +21,8 @@ from lake_platform import (
 
 DATABASE = Setting("mongo_database", "The database of the respondents.", "ibge")
 COLLECTION = Setting("mongo_collection", "Their collections: names or patterns.", "pnadc")
+# As pandas writes a missing answer.
+_MISSING = ["None", "NaN", "nan"]
 _ANSWER = category(1024)
 
 source = Source(
@@ -28,15 +30,21 @@ source = Source(
     description="One document for each respondent.",
     where_to_get="Or set LAKE_MONGO_URL.",
     remote=MongoCollections(DATABASE, COLLECTION),
-    missing_text=["None", "NaN", "nan"],
+    in_parts=True,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
-        Column("id", TEXT, "The document's _id.", aliases=["_id"]),
+        Column("id", TEXT, "The document's _id.", aliases=["_id"], missing_text=_MISSING),
         Column("year", INT, "The survey's year.", aliases=["ano"], nullable=True),
         Column(
             "quarter", INT, "The survey's quarter, 1 to 4.", aliases=["trimestre"], nullable=True
         ),
-        Column("state", _ANSWER, "The state's name.", aliases=["uf"], fold=True),
-        Column("sex", _ANSWER, "homem or mulher.", aliases=["sexo"], fold=True),
+        Column(
+            "state", _ANSWER, "The state's name.", aliases=["uf"], fold=True, missing_text=_MISSING
+        ),
+        Column(
+            "sex", _ANSWER, "homem or mulher.", aliases=["sexo"], fold=True, missing_text=_MISSING
+        ),
         Column("age", INT, "Age.", unit="years", aliases=["idade"], nullable=True),
         Column(
             "color",
@@ -44,6 +52,7 @@ source = Source(
             "branca, preta, parda, amarela, indigena or ignorado.",
             aliases=["cor"],
             fold=True,
+            missing_text=_MISSING,
         ),
         Column(
             "graduation",
@@ -52,15 +61,24 @@ source = Source(
             "(4% of people), so it does not mean 'has a degree'.",
             aliases=["graduacao"],
             fold=True,
+            missing_text=_MISSING,
             absent="in_documents",
         ),
-        Column("work", _ANSWER, "In or out of the labour force.", aliases=["trab"], fold=True),
+        Column(
+            "work",
+            _ANSWER,
+            "In or out of the labour force.",
+            aliases=["trab"],
+            fold=True,
+            missing_text=_MISSING,
+        ),
         Column(
             "occupation",
             _ANSWER,
             "Employed (ocupadas) or not (desocupadas).",
             aliases=["ocup"],
             fold=True,
+            missing_text=_MISSING,
         ),
         Column(
             "income",

@@ -78,12 +78,16 @@ layouts = Source(
     remote=releases.Documentation("Dicionario_e_input"),
     # Quarters that were loaded with an old layout must stay readable.
     accumulates=True,
+    keeps_editions=True,
 )
 
 deflators = Source(
     name="pnadc_deflators",
     description="Price indexes by state and rolling quarter.",
     where_to_get="It is deflator_PNADC*.xls, or IBGE's Deflatores*.zip.",
+    accumulates=False,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
         YEAR,
         Column("months", TEXT, "The quarter's months, as 01-02-03.", aliases=["trim"]),
@@ -112,6 +116,9 @@ source = Source(
     name="pnadc_microdata",
     description="One fixed-width record for each respondent of a quarter.",
     where_to_get="IBGE names them PNADC_0<quarter><year>.zip.",
+    accumulates=False,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
         YEAR,
         QUARTER,

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from lake_platform import BadInputError, InputFile, Reading, fixed_width
+from lake_platform import BadInputError, InputFile, MisfitError, Reading, fixed_width
 
 _Columns = Mapping[str, NDArray[np.float64]]
 _MOST_IMPLAUSIBLE = 0.2
@@ -38,7 +38,7 @@ def read_records(
             file, layout, variables, reading, replicates if replicated else ()
         )
     causes = " ".join(misfits) or f"{', '.join(f.name for f in held)} has no SAS input statement."
-    raise BadInputError(
+    raise MisfitError(
         f"The layout does not fit {file.name}. {causes} Add the input file that IBGE published "
         "with this quarter (in Dicionario_e_input*.zip) to the same inbox folder."
     )

@@ -149,6 +149,9 @@ source = Source(
     partition_of=_partition_of,
     choose=_only_one,
     check_header=_check_header,
+    accumulates=False,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
         Column("vendor_id", INT, nullable=True),
         PICKUP_AT,
@@ -182,7 +185,8 @@ clean_taxi_trips = Table(
         Column(
             "trip_duration_sec",
             BIGINT,
-            "Elapsed time, across clock changes. NULL if negative; zero is normal for vendor 7.",
+            "Elapsed time, across clock changes. NULL if negative or over seven days; "
+            "zero is normal for vendor 7.",
             unit="seconds",
             nullable=True,
         ),

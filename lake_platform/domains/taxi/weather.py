@@ -76,6 +76,9 @@ source = Source(
     missing_text=["-9999", "-9999.0"],
     reader=_read_by_station,
     check_header=_require_readings,
+    keeps_editions=True,
+    encoding="windows-1252",
+    takes_some_columns=True,
     columns=[
         Column("date", DATE),
         _in_some_forms("station", TEXT, "ID"),

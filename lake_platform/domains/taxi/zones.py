@@ -34,6 +34,8 @@ source = Source(
     description="TLC's taxi zone lookup.",
     where_to_get="Without LAKE_OFFLINE, taxi_zone_lookup.csv is fetched from TLC.",
     remote=HttpFile(lookup_url),
+    accumulates=False,
+    encoding="windows-1252",
     columns=[LOCATION_ID, *(replace(column, nullable=True) for column in _NAMES)],
 )
 

@@ -1,0 +1,35 @@
+"""The files that are in a source and add no rows to its tables."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from lake_platform.build.deployment import Deployment
+from lake_platform.build.journal import Failure
+from lake_platform.build.snapshot import Snapshot
+from lake_platform.declarations.errors import LakeError
+from lake_platform.declarations.source import Source
+
+
+def set_aside(deployment: Deployment, snapshot: Snapshot, assets: Collection[str]) -> list[Failure]:
+    """A file that cannot be read is an open failure of the tables that it is for, in every home."""
+    failures = []
+    for recipe in (deployment.graph.recipe(a) for a in assets if a in deployment.catalog.tables):
+        for key, delivery in snapshot.bronze(recipe.source).items() if recipe.source else ():
+            if broken := [aside for aside in delivery.set_aside if aside.cause]:
+                causes = " ".join(dict.fromkeys(aside.cause for aside in broken))
+                fate = "It is set aside until it is mended, taken away or forgotten"
+                if len(broken) < len(delivery.set_aside):
+                    fate += ", and so are the parts that came with it"
+                times = max(a.at for a in broken), min(a.at for a in broken)
+                partition = key if recipe.table.partitioning else ""
+                failures.append(
+                    Failure(recipe.table.name, partition, f"{causes} {fate}.", False, *times, "")
+                )
+    return failures
+
+
+def passed_over(deployment: Deployment, snapshot: Snapshot, source: Source) -> list[str]:
+    # Whoever may not read the inbox can still read the lake. A run reports it as a failure.
+    with suppress(LakeError, OSError):
+        return deployment.intake(source).passed_over(snapshot.bronze(source))
+    return []

@@ -1,0 +1,138 @@
+"""The tables that read one source: what they have loaded, and what they make of a file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lake_platform.declarations.errors import BadInputError, MisfitError
+from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.source import Source
+from lake_platform.engines.session import SourceFiles
+from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside, fingerprint_of
+from lake_platform.lake.ids import digest
+from lake_platform.lake.load import Load
+from lake_platform.lake.root import Lake
+from lake_platform.lake.sqltext import identifiers
+from lake_platform.settings import Settings
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from lake_platform.build.graph import Graph
+    from lake_platform.build.recipe import Recipe
+
+
+class SourceTables:
+    def __init__(
+        self, source: Source, lake: Lake, settings: Settings, graph: Callable[[], Graph]
+    ) -> None:
+        self._source, self._lake, self._settings, self._graph = source, lake, settings, graph
+        self._bronze = lake.bronze(source)
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        return [r for r in self._graph().recipes.values() if r.source is self._source]
+
+    @cached_property
+    def version(self) -> str:
+        return digest([recipe.version for recipe in self.recipes])
+
+    def loaded(self, partition: str) -> list[BronzeFile]:
+        published = self._lake.published(recipe.table for recipe in self.recipes).values()
+        return [
+            f for loads in published if partition in loads for f in self.files_of(loads[partition])
+        ]
+
+    def files_of(self, load: Load) -> Sequence[BronzeFile]:
+        """Those that it was made from, whatever has been forgotten since."""
+        wanted, marks = load.inputs.get(self._source.asset), self._bronze.forgotten()
+        then = [mark for mark, at in marks.items() if at <= load.loaded_at.timestamp()]
+        history = self._bronze.history(load.partition if self._source.partitioning else WHOLE)
+        for forgotten in (then, (), marks):
+            for delivery in history:
+                for files in (self._bronze.effective(delivery, forgotten).files, delivery.listed):
+                    if fingerprint_of(files) == wanted:
+                        return files
+        # Made while a file was forgotten that is not now: the newest delivery before it covers it.
+        return next((d.listed for d in history if d.id < load.id), ())
+
+    def recurring(
+        self, partition: str, old: Sequence[BronzeFile], new: Sequence[BronzeFile]
+    ) -> float | None:
+        """Rows are compared by a table's key where the source has that, and else whole."""
+        from lake_platform.engines.duckdb_session import DuckDbSession
+
+        names = [column.name for column in self._source.columns]
+        keys = (r.table.key for r in self.recipes if r.table.key and set(r.table.key) <= set(names))
+        columns, memory = identifiers(next(keys, names)), self._settings.memory_per_core_mb
+        with (
+            self._settings.scratch_folder() as scratch,
+            closing(DuckDbSession(self._lake.store, Path(scratch), 1, memory)) as session,
+        ):
+            try:
+                before, after = (
+                    f"(select {columns} from "
+                    f"({session.land(self.reading(partition, files)).typed}))"
+                    for files in (old, new)
+                )
+            except BadInputError:
+                return None
+            [(rows, lost)] = session.rows(
+                f"select (select count(*) from {before}), count(*) "
+                f"from ({before} except all {after})"
+            )
+        return 1 - lost / rows if rows else 1
+
+    def reading(self, partition: str, files: Sequence[BronzeFile]) -> SourceFiles:
+        companions = {
+            companion.name: held.files
+            for companion in self._source.companions
+            for held in self._lake.bronze(companion).current().values()
+        }
+        return SourceFiles(self._source, partition, files, companions, self._bronze.formats())
+
+    def without(self, delivery: Delivery, error: BadInputError, cause: str) -> Delivery | None:
+        """The delivery with the file that cannot be read set aside. None if it may not be."""
+        source, partition = self._source, delivery.partition
+        loaded = {file.sha256 for file in self.loaded(partition)}
+        new = [
+            file for file in delivery.listed if file in delivery.files and file.sha256 not in loaded
+        ]
+        broken = [file for file in new if file.name == error.file or not (error.file or new[1:])][
+            -1:
+        ]
+        if not broken or (isinstance(error, MisfitError) and source.companions):
+            return None
+        at, bad = datetime.now(UTC).isoformat(), broken[0].sha256
+        copies = [file for file in delivery.listed if file.sha256 == bad]
+        aside = [SetAside(file, cause, at, self.version) for file in copies]
+        earlier = self._bronze.earlier_files(
+            replace(delivery, set_aside=[*delivery.set_aside, *aside])
+        )
+        is_part = broken[0].name.rpartition("/")[2].startswith("part-")
+        if source.in_parts or source.accumulates is False or is_part:
+            listed = list(next(iter(earlier), ()))
+            before = {file.edition for file in (*listed, *copies)}
+            waiting = [file for file in delivery.listed if file.edition not in before]
+            aside += [SetAside(file, "", at, self.version) for file in waiting]
+        else:
+            listed = [file for file in delivery.listed if file.sha256 != bad]
+            for name in {file.name for file in copies} - {file.name for file in listed}:
+                listed += [file for files in earlier[:1] for file in files if file.name == name]
+        listed.sort(key=lambda file: file.arrival)
+        # Its id puts it right after this delivery, and before any that another run records.
+        base, _, count = delivery.id.partition("~")
+        mended = Delivery(
+            f"{base}~{int(count or 0) + 1:04}",
+            partition,
+            listed,
+            listed,
+            [*delivery.set_aside, *aside],
+        )
+        return self._bronze.effective(mended, self._bronze.forgotten())

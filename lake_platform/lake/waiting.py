@@ -1,0 +1,37 @@
+"""Waits on a server that say what they are for, and that can be given up."""
+
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from threading import Thread, Timer
+from typing import TypeVar
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+QUIET_SECONDS = 10
+
+
+@contextmanager
+def waiting_for(what: str) -> Iterator[None]:
+    timer = Timer(QUIET_SECONDS, log.warning, ["Waiting for %s.", what])
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def beside(work: Callable[[], T]) -> Future[T]:
+    """On a thread that the process does not wait for, since a driver may never return."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return result

@@ -1,0 +1,124 @@
+"""Which editions a partition has, given those that it had and those that are on offer now."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from lake_platform.declarations.errors import LakeError
+from lake_platform.declarations.source import Source
+from lake_platform.lake.bronze import BronzeFile
+
+_SAME_FILE = 0.5
+"""The share of a file's rows that must recur in an edition that corrects it."""
+
+
+class Tables(Protocol):
+    """What only the tables that read the source can tell."""
+
+    @property
+    def version(self) -> str: ...
+
+    def loaded(self, partition: str) -> Collection[BronzeFile]: ...
+
+    def recurring(
+        self, partition: str, old: Sequence[BronzeFile], new: Sequence[BronzeFile]
+    ) -> float | None:
+        """The share of the old files' rows that are in the new. None if one cannot be read."""
+
+
+@dataclass
+class Editions:
+    source: Source
+    partition: str
+    listed: Sequence[BronzeFile]
+    counted: Sequence[BronzeFile]
+    """As in a delivery: all that it lists, and those whose rows count."""
+    forgotten: Collection[str]
+    tables: Tables
+
+    def after(self, offered: Sequence[BronzeFile]) -> list[BronzeFile]:
+        names = {file.name for file in offered}
+        renamed = {f.sha256: f for f in self.listed if f.name not in names}
+        files = [self._placed(file, renamed) for file in offered]
+        contents, newest = {f.sha256 for f in files}, {file.name: file for file in self.listed}
+        by_name = {file.name: file for file in files}
+        for old in self.listed:
+            if old.sha256 in contents:
+                continue
+            if old.name in names:
+                adds = self.source.keeps_editions and not by_name[old.name].is_remote
+                stays = adds or (bool(self.source.accumulates) and newest[old.name] is not old)
+            else:
+                is_forgotten = old.sha256 in self.forgotten and old.name not in self._counted_names
+                stays = bool(self.source.accumulates) or (self._is_unsaid and is_forgotten)
+            files += [old] * stays
+        return sorted(files, key=lambda file: file.arrival)
+
+    def refuse_losses(self, files: Sequence[BronzeFile], returning: Collection[str]) -> None:
+        """Stops where rows would go unasked. `returning` are earlier editions."""
+        contents = {file.sha256 for file in files}
+        usable = {file.name: file for file in files if file.sha256 not in self.forgotten}
+        lost = [file for file in self.counted if file.sha256 not in contents]
+        if self.source.accumulates:
+            for old, new in ((old, usable[old.name]) for old in lost if old.name in usable):
+                if (
+                    not new.is_remote
+                    and new.sha256 not in returning
+                    and not self._corrects(old, new)
+                ):
+                    raise LakeError(
+                        f"{new.name} has come again, and fewer than half of its rows recur. If it "
+                        "holds new rows, rename it, and they are added. To replace the earlier "
+                        "rows, run with --allow-shrink."
+                    )
+        elif self._is_unsaid:
+            names = {file.name for file in files}
+            self._refuse_vanished([f for f in lost if f.name not in names], list(usable.values()))
+
+    def outdated_copies(self, files: Sequence[BronzeFile]) -> list[BronzeFile]:
+        """A copy of a file that has now been corrected would bring its old rows back."""
+        by_name = {file.name: file for file in files}
+        return [
+            copy
+            for old in self.counted
+            if (new := by_name.get(old.name)) and new.sha256 != old.sha256
+            for copy in files
+            if copy.sha256 == old.sha256 and copy.name != old.name and self._corrects(old, new)
+        ]
+
+    @property
+    def _is_unsaid(self) -> bool:
+        return self.source.accumulates is None
+
+    @property
+    def _counted_names(self) -> set[str]:
+        return {file.name for file in self.counted}
+
+    def _placed(self, file: BronzeFile, renamed: dict[str, BronzeFile]) -> BronzeFile:
+        """A file keeps its place in the order under a new name or stamp. A reissue comes last."""
+        same = [old for old in self.listed if old.name == file.name][-1:]
+        if same and same[0].sha256 == file.sha256:
+            return replace(file, arrival=same[0].arrival)
+        old = renamed.pop(file.sha256, None)
+        return replace(file, arrival=old.arrival) if old else file
+
+    def _corrects(self, old: BronzeFile, new: BronzeFile) -> bool:
+        share = self.tables.recurring(self.partition, [old], [new])
+        return share is None or share >= _SAME_FILE
+
+    def _refuse_vanished(self, gone: Sequence[BronzeFile], files: Sequence[BronzeFile]) -> None:
+        # A remote and the inbox each stand for the whole source.
+        gone = [old for old in gone if any(new.is_remote == old.is_remote for new in files)]
+        if gone and {f.sha256 for f in files} <= {f.sha256 for f in self.listed}:
+            # Nothing has come in their place: a file that never loaded is being taken back.
+            loaded = {file.name for file in self.tables.loaded(self.partition)}
+            gone = [file for file in gone if file.name in loaded]
+        if not gone or self.tables.recurring(self.partition, gone, files) == 1:
+            return
+        named = ", ".join(file.name for file in gone[:5]) + " and more" * bool(gone[5:])
+        raise LakeError(
+            f"The rows of {named} would go, because {self.source.name} no longer has "
+            f"{'those files' if gone[1:] else 'that file'}. To keep them, put it back, or declare "
+            "Source(accumulates=True). If the table is to be what the inbox holds, declare "
+            "Source(accumulates=False), or run with --allow-shrink this once."
+        )
