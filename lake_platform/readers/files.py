@@ -3,6 +3,7 @@
 import bz2
 import errno
 import gzip
+import hashlib
 import uuid
 import zipfile
 import zlib
@@ -69,6 +70,19 @@ class InputFile:
     @cached_property
     def head(self) -> bytes:
         return next(self.chunks(2**16), b"")
+
+    @property
+    def opening(self) -> bytes:
+        """Files with different ones need no `digest` to tell them apart."""
+        return self.head.replace(b"\r", b"")[:4096]
+
+    @cached_property
+    def digest(self) -> bytes:
+        """The same for a copy that was packed, or saved as text with other line ends."""
+        found, is_text = hashlib.sha256(), b"\0" not in self.head
+        for chunk in self.chunks():
+            found.update(chunk.replace(b"\r", b"") if is_text else chunk)
+        return found.digest()
 
     @cached_property
     def path(self) -> Path:

@@ -27,7 +27,7 @@ def find_header(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[int, in
 def is_title(rows: Sequence[Row], at: int) -> bool:
     """A blank row, a comment, or a few words that stand apart from a wider table."""
     row, below = rows[at], [other for other in rows[at + 1 :] if not is_blank(other)]
-    if is_blank(row):
+    if is_blank(row) or at < _preamble(rows):
         return True
     if not below:
         return False
@@ -44,6 +44,19 @@ def is_title(rows: Sequence[Row], at: int) -> bool:
     is_labelled = row[0].rstrip().endswith(":") or row[0].startswith(("#", "sep="))
     wide = next((other for other in below if named_width(other) >= usual), below[0])
     return usual > 1 and (is_labelled or ((is_apart or is_narrow) and not holds_values(wide)))
+
+
+def _preamble(rows: Sequence[Row]) -> int:
+    """How many rows at the top are pairs such as "Account,123", with a table after a gap."""
+    gap = next((at for at, row in enumerate(rows[:8]) if is_blank(row)), 0)
+    table = [row for row in rows[gap:] if not is_blank(row)][:2]
+    if not gap or len(table) < 2 or any(named_width(row) > 2 for row in rows[:gap]):
+        return 0
+    first, header, data = (
+        [cell for cell in row if _VALUE.fullmatch(cell.strip())] for row in (rows[0], *table)
+    )
+    is_pair = any(not re.fullmatch(r"(19|20)\d\d", value) for value in first)
+    return gap if is_pair and data and not header and filled(table[0]) > 1 else 0
 
 
 def holds_values(row: Row) -> bool:

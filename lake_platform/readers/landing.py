@@ -84,9 +84,16 @@ class _Lander:
         self._files: list[InputFile] = []
         self._owners: list[str] = []
         """Of each of `_files`: the name of the source's file that it is, or is inside."""
+        alike: dict[bytes, list[InputFile]] = defaultdict(list)
         for file in files:
             with _blaming(file.name):
-                self._files += file.members()
+                for member in file.members():
+                    others = alike[member.opening]
+                    if first := next((o for o in others if o.digest == member.digest), None):
+                        self._findings.left_out.append(f"{member.name} (a copy of {first.name})")
+                    else:
+                        others.append(member)
+                        self._files.append(member)
             self._owners += [file.name] * (len(self._files) - len(self._owners))
             self._findings.left_out += (
                 f"{name} (its name marks it as hidden or a manual)" for name in file.passed_over

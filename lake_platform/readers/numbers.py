@@ -42,8 +42,9 @@ def converted(target: DataType, raw: str, stored: str, way: str | None) -> tuple
     if precision > _DIGITS_OF_A_DOUBLE:
         is_short = f"abs({raw}) < 1e{_DIGITS_OF_A_DOUBLE - scale}"
         value = f"if({is_short}, {value}, try_cast({raw}::varchar as {target.sql}))"
-    bound = 10.0 ** (precision - scale) - 10.0**-scale / 2
-    return value, f"abs({raw}) >= {bound!r}::double or {fault}"
+    # Nearly every amount passes the first test, which is the quicker.
+    differs = f"{value}::double is distinct from {raw}"
+    return value, f"case when {differs} then {value} is null or {fault} else false end"
 
 
 def _digits(target: DataType) -> tuple[int, int]:

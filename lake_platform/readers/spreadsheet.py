@@ -17,15 +17,21 @@ from lake_platform.readers.rows import ErrorCell, NumberCell, read_rows
 
 def read_spreadsheet(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     sheets, hidden = _sheets(file)
-    scores, headings = {}, {}
+    scores, headings, places = {}, {}, {}
     for name, rows in sheets.items():
         score, at = find_header(rows[:HEADER_SEARCH_ROWS], reading.source.columns)
-        headings[name] = {simplified(cell) for cell in rows[at]} - {""}
+        places[name] = at
+        headings[name] = {simplified(cell): cell for cell in rows[at] if cell.strip()}
         size = 0 if score else sum(map(filled, rows))
         scores[name] = (score > 0, name not in hidden, score, size)
     best, first = max(sheets, key=scores.__getitem__), 1
     for name, rows in sheets.items():
-        if name == best or (headings[name] == headings[best] and name not in hidden):
+        if name == best or (headings[name].keys() == headings[best].keys() and name not in hidden):
+            spelled, usual = rows[places[name]], sheets[best][places[best]]
+            rows[places[name]] = [
+                cell if cell in usual else headings[best].get(simplified(cell), cell)
+                for cell in spelled
+            ]
             yield from read_rows(file.name, iter(rows), reading, first)
             first += len(rows)
         else:

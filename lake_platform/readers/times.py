@@ -22,25 +22,24 @@ _TIDYING = (
 """Leave a clock as `_CLOCKS` has it."""
 
 
-def converted(column: Column, raw: str, stored: str, way: str | None) -> str:
-    if stored == "VARCHAR":
-        moment = _from_text(column, raw, way)
-    elif not stored.startswith(("DATE", "TIMESTAMP")):
-        return "null"
-    elif stored == "TIMESTAMP_NS":
-        moment = f"case when epoch_ns({raw}) % 1000 = 0 then try_cast({raw} as timestamp) end"
-    else:
-        moment = f"try_cast({raw} as timestamp)"
+def converted(column: Column, raw: str, stored: str, way: str | None) -> tuple[str, str | None]:
+    """The value, and any test for its being unreadable that Parquet's statistics can settle."""
 
-    def checked(value: str) -> str:
+    def fits(moment: str) -> str:
         is_whole = column.type.kind == "timestamp" or stored == "DATE"
-        at_midnight = "" if is_whole else f" and {value} = date_trunc('day', {value})"
+        at_midnight = "" if is_whole else f" and {moment} = date_trunc('day', {moment})"
         # 01/02/03 would pass as a day in the year 1.
-        return f"case when {value} {_PLAUSIBLE}{at_midnight} then {value} end"
+        return f"{moment} {_PLAUSIBLE}{at_midnight}"
 
     if stored == "VARCHAR":
-        return f"list_transform([{moment}], lambda moment: {checked('moment')})[1]"
-    return checked(moment)
+        moments = f"[{_from_text(column, raw, way)}]"
+        return f"list_transform({moments}, lambda at_: if({fits('at_')}, at_, null))[1]", None
+    if not stored.startswith(("DATE", "TIMESTAMP")):
+        return "null", None
+    moment = f"try_cast({raw} as timestamp)"
+    too_fine = f" or epoch_ns({raw}) % 1000 <> 0" if stored == "TIMESTAMP_NS" else ""
+    overflows = f" or year({raw}) > 9999" if stored == "DATE" else ""
+    return moment, f"not ({fits(moment)}){too_fine}{overflows}"
 
 
 def _from_text(column: Column, raw: str, way: str | None) -> str:

@@ -115,7 +115,7 @@ def _converted(column: Column, raw: str, stored: str, way: str | None) -> tuple[
     """The value, and a test for its being unreadable if one is quicker than its being NULL."""
     target = column.type
     if target.is_time:
-        return times.converted(column, raw, stored, way), None
+        return times.converted(column, raw, stored, way)
     if stored.lower() == target.sql and stored != "DOUBLE":
         return raw, "false"
     if target in (INT, BIGINT) and stored in ("INTEGER", "BIGINT"):

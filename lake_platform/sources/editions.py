@@ -1,6 +1,6 @@
 """Which editions a partition has, given those that it had and those that are on offer now."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -74,6 +74,29 @@ class Editions:
         elif self._is_unsaid:
             names = {file.name for file in files}
             self._refuse_vanished([f for f in lost if f.name not in names], list(usable.values()))
+
+    def refuse_doubles(
+        self, files: Sequence[BronzeFile], earlier: Callable[[], Iterable[BronzeFile]]
+    ) -> None:
+        """Stops where two editions of one file would both count, under different names."""
+        names, held = {f.name for f in self.listed}, {f.sha256 for f in self.listed}
+        usable = [file for file in files if file.sha256 not in self.forgotten]
+        new = [file for file in usable if file.sha256 not in held and not file.is_remote]
+        if not new or self.source.keeps_editions:
+            return
+        by_name, by_content = {f.name: f for f in usable}, {f.sha256: f for f in usable}
+        for once in earlier():
+            old, current = by_content.get(once.sha256), by_name.get(once.name)
+            if not old or not current or old.sha256 == current.sha256:
+                continue
+            # A copy that was there before its original was corrected is passed over unasked.
+            is_news = old in new or (current in new and current.name not in names)
+            if is_news and self._corrects(old, current):
+                raise LakeError(
+                    f"{old.name} is an earlier edition of {current.name}, and most of their rows "
+                    f"would count twice. Run `lake forget {old.name}`, or to keep both, run with "
+                    "--allow-shrink."
+                )
 
     def outdated_copies(self, files: Sequence[BronzeFile]) -> list[BronzeFile]:
         """A copy of a file that has now been corrected would bring its old rows back."""

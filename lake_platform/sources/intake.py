@@ -101,6 +101,7 @@ class Intake:
         listed = editions.after(offered) if offered else list(current.listed)
         if not allow_shrink:
             editions.refuse_losses(listed, known.earlier_contents(listed))
+            editions.refuse_doubles(listed, lambda: [*current.listed, *known.earlier.values()])
         delivery = self.bronze.effective(
             Delivery(new_id(), partition, listed, listed, set_aside), marks
         )
@@ -200,7 +201,7 @@ class _Known:
         return self._bronze.has_lost_a_record(self._current.partition)
 
     @cached_property
-    def _earlier(self) -> dict[tuple[str, str], BronzeFile]:
+    def earlier(self) -> dict[tuple[str, str], BronzeFile]:
         return {f.edition: f for files in self._bronze.earlier_files(self._current) for f in files}
 
     def unchanged(self, offer: Offer, *, verify: bool = False) -> BronzeFile | None:
@@ -210,7 +211,7 @@ class _Known:
         if not sight or not sight.stamp or sight.stamp != offer.stamp():
             return None
         edition = offer.name, sight.sha256
-        file = self._editions.get(edition) or self._earlier.get(edition)
+        file = self._editions.get(edition) or self.earlier.get(edition)
         if not file or (verify and not self._bronze.has(file)):
             return None
         return replace(file, stamp=sight.stamp, arrival=new_id())
@@ -228,8 +229,8 @@ class _Known:
             is_left_over = sight.sha256 == file.sha256
         else:
             is_left_over = bool(newest and newest.origin != file.origin)
-        return is_left_over and file.edition in self._earlier
+        return is_left_over and file.edition in self.earlier
 
     def earlier_contents(self, files: Sequence[BronzeFile]) -> set[str]:
         reissued = [f for f in files if f.name in self._newest and f.edition not in self._editions]
-        return {file.sha256 for file in reissued if file.edition in self._earlier}
+        return {file.sha256 for file in reissued if file.edition in self.earlier}

@@ -1,5 +1,6 @@
 """Ordinary things done to an inbox lose no row and double none."""
 
+import gzip
 import shutil
 
 import pytest
@@ -49,6 +50,28 @@ def test_new_rows_under_an_old_name_ask(own):
     (own.inbox / "orders" / "export.csv").rename(own.inbox / "orders" / "later.csv")
     own("run", "orders")
     assert own.ids() == [1, 2, 3, 4]
+
+
+def test_a_copy_that_is_packed_or_saved_again_counts_once(own):
+    load(own, "a.csv", rows(1, 2))
+    own.put("orders/b.csv", rows(1, 2).replace("\n", "\r\n"))
+    assert "a copy of a.csv" in load(own, "a.csv.gz", gzip.compress(rows(1, 2).encode())).output
+    assert own.ids() == [1, 2]
+
+
+@pytest.mark.parametrize("archived_first", [True, False])
+def test_an_archived_edition_beside_its_correction_asks(own, archived_first):
+    own.declare("accumulates=True")
+    load(own, "a.csv", rows(1, 2))
+    if archived_first:
+        (own.inbox / "orders" / "a.csv").unlink()
+    deliveries = [("a.csv", rows(1, 2, 3)), ("old/kept.csv", rows(1, 2))]
+    first, second = deliveries[::-1] if archived_first else deliveries
+    load(own, *first)
+    assert "lake forget old/kept.csv" in load(own, *second, status=1).stderr
+    own("forget", "old/kept.csv")
+    own("run", "orders")
+    assert own.ids() == [1, 2, 3]
 
 
 def test_forgetting_a_broken_reissue_keeps_the_good_edition(own):

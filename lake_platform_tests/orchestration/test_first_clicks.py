@@ -110,3 +110,24 @@ def test_chosen_months_are_fetched_and_one_still_to_come_leaves_no_failure(partl
     assert ui.agrees_with_the_lake()["warehouse/trip", "2020-03|green"] == "ok"
     assert ui.nodes()["trip_cube"]["partitionKeys"] == ["2020-01|green", "2020-03|green"]
     lake("status")
+
+
+def test_a_broken_month_and_a_forgotten_one_leave_the_others_as_they_are(tmp_path):
+    lake = Lake(tmp_path, LAKE_DOMAINS="taxi", LAKE_SENSOR_SECONDS="2")
+    lake.put("taxi_zones/zones.csv", ZONES)
+    for month in ("2020-01", "2020-02"):
+        lake.put(f"taxi_trips/green_tripdata_{month}.parquet", month_of_trips(month))
+    lake("run", "taxi")
+    with dagster_ui(lake, without=["dashboard_sensor"]) as ui:
+        ui.agrees_with_the_lake()
+        march = lake.put("taxi_trips/green_tripdata_2020-03.parquet", b"PAR1 cut off")
+        wait_until(lambda: "failed" in ui.states().values(), "the failure")
+        assert ui.agrees_with_the_lake()["clean_taxi_trips", "2020-01|green"] == "ok"
+        march.write_bytes(month_of_trips("2020-03"))
+        wait_until(lambda: ui.states().get(("warehouse/trip", "2020-03|green")), "the mend")
+        assert set(ui.agrees_with_the_lake().values()) == {"ok"}
+
+        lake("forget", "green_tripdata_2020-02.parquet")
+        left = ["2020-01|green", "2020-03|green"]
+        wait_until(lambda: ui.nodes()["trip_cube"]["partitionKeys"] == left, "the key to go")
+        assert set(ui.agrees_with_the_lake().values()) == {"ok"}

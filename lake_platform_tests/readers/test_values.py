@@ -48,6 +48,7 @@ CASES = {
     "lists": ('w,rooms\n1.125,"1,2"\n2.375,"3,4,5"\n', "1.125 | 1,2", "2.375 | 3,4,5"),
     "backslashes": ('n,note\n1,"a \\"big\\", box"\n2,C:\\new\n', '1 | a "big", box', "2 | C:\\new"),
     "literal quotes": ('n\tt\n1\t"Open\n2\t7"\n', '1 | "Open', '2 | 7"'),
+    "preamble": ("Account,123\nFrom,2024-01-01\n\nday,n\n2024-01-02,5\n", "2024-01-02 | 5"),
     "two lines": ('n,t\n1,"a\nb, c"\n', "1 | a\nb, c"),
     "one column": ("label\nred\nblue;green\n", "blue;green", "red"),
     "blank heading": ("a,,c\nx,y,z\nu,v,w\n", "u | v | w", "x | y | z"),
@@ -67,7 +68,7 @@ CASES = {
         '[{"pad": "' + " " * (2**17 - 22) + '", "c": "' + "ã" * 9 + '"}]',
         "None | " + "ã" * 9,
     ),
-    "sheets": (book([["m", "q"], ["a", 1.125]], [["m", "q"], ["b", 2]], [["notes"]]), "a | 1.125", "b | 2.0"),
+    "sheets": (book([["m", "q"], ["a", 1.125]], [["M", "Q"], ["b", 2]], [["notes"]]), "a | 1.125", "b | 2.0"),
 }  # fmt: skip
 
 
