@@ -4,7 +4,7 @@ A declaration is binding. Without one, a file's own values decide, then the sour
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -42,9 +42,8 @@ _STRAY = 10
 
 
 class AmbiguousError(MisfitError):
-    def __init__(self, message: str, column: str = "", doubt: str = "") -> None:
-        super().__init__(message)
-        self.column, self.doubt = column, doubt
+    doubts: Mapping[str, str]
+    """For each of the file's columns that reads in two ways, a value that shows it."""
 
 
 @dataclass
@@ -87,14 +86,21 @@ class Evidence:
 
     def ways(self, number: int) -> dict[str, str]:
         """How a file writes each column, where that is neither the plain way nor of no account."""
-        found = {}
+        found, refusals = {}, list[AmbiguousError]()
         for column in self._reading.source.columns:
             shown = self._shown[column.name].get(number, _Shown())
-            way = self._settle(number, column, shown)
+            try:
+                way = self._settle(number, column, shown)
+            except AmbiguousError as refusal:
+                refusals.append(refusal)
+                continue
             if way and way == shown.way:
                 self._reading.findings.formats[column.name].add(way)
             if way in (COMMA, MONTH_FIRST):
                 found[column.name] = way
+        if refusals:
+            refusals[0].doubts = {c: d for refusal in refusals for c, d in refusal.doubts.items()}
+            raise refusals[0]
         return found
 
     def _settle(self, number: int, column: Column, shown: _Shown) -> str | None:
@@ -130,11 +136,14 @@ class Evidence:
         if column.type.is_time:
             return beside or (DAY_FIRST if list(shown.doubtful) == ["."] else None)
         separator = self._reading.findings.separators.get(self._files[number])
-        # Where commas separate the columns, "1,2" may be a list.
-        beside = None if beside == COMMA and separator == "," else beside
+        # Where commas separate the columns, "1,2" may be a list or a fraction.
+        if beside == COMMA and separator == ",":
+            return None
         if "," in shown.doubtful or (beside and column.type.kind == "integer"):
             return beside
-        return POINT if beside == POINT or (not beside and separator != ";") else None
+        own = (files[number] for files in self._shown.values() if number in files)
+        hints_at_commas = separator == ";" or any("," in other.doubtful for other in own)
+        return POINT if beside == POINT or not (beside or hints_at_commas) else None
 
     def _refusal(self, number: int, column: Column, fault: str) -> AmbiguousError:
         value = next(iter(self._shown[column.name][number].doubtful.values()))
@@ -144,7 +153,9 @@ class Evidence:
             remedy = 'format="%d/%m/%Y" or "%m/%d/%Y"'
         remedy = "Save it like the other files" if _declared(column) else f"Declare {remedy} there"
         message = f"{self._files[number]} {fault} in the column {column.name}: {doubt}. {remedy}."
-        return AmbiguousError(message, column.name, doubt)
+        refusal = AmbiguousError(message)
+        refusal.doubts = {column.name: doubt}
+        return refusal
 
 
 def _declared(column: Column) -> str | None:

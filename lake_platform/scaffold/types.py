@@ -110,8 +110,8 @@ def _landed(file: InputFile, reading: Reading, columns: Sequence[Proposed]) -> L
         try:
             return land([file], replace(reading, source=source))
         except AmbiguousError as error:
-            doubted = next(p for p in columns if p.column.name == error.column)
-            doubted.settle(TEXT, f"ambiguous: {error.doubt}", **_AS_TEXT)
+            for doubted in (p for p in columns if p.column.name in error.doubts):
+                doubted.settle(TEXT, f"ambiguous: {error.doubts[doubted.column.name]}", **_AS_TEXT)
 
 
 class _Guess:

@@ -100,7 +100,7 @@ def test_checks_say_whether_they_block_and_run_alone(partly_supplied):
 
 def test_chosen_months_are_fetched_and_one_still_to_come_leaves_no_failure(partly_supplied):
     lake, ui, web = partly_supplied
-    wanted = {"names": ["taxi"], "first": "2020-03", "last": "2020-04"}
+    wanted = {"first": "2020-03", "last": "2020-04"}
     assert (
         ui.launch("fetch_taxi_trips", {"ops": {"bring_up_to_date": {"config": wanted}}})
         == "FAILURE"
@@ -117,9 +117,18 @@ def test_a_broken_month_and_a_forgotten_one_leave_the_others_as_they_are(tmp_pat
     lake.put("taxi_zones/zones.csv", ZONES)
     for month in ("2020-01", "2020-02"):
         lake.put(f"taxi_trips/green_tripdata_{month}.parquet", month_of_trips(month))
-    lake("run", "taxi")
+    lake.put("taxi_zones/_late.csv", ZONES)
+    lake("run", "taxi", "dashboard")
+    assert any("_late.csv" in page.read_text() for page in lake.home.rglob("health.html"))
     with dagster_ui(lake, without=["dashboard_sensor"]) as ui:
         ui.agrees_with_the_lake()
+
+        def warnings():
+            checks = ui.nodes()["raw_taxi_zones"]["assetChecksOrError"]["checks"]
+            runs = {check["name"]: check["executionForLatestMaterialization"] for check in checks}
+            return [name for name, run in runs.items() if run and run["status"] == "FAILED"]
+
+        assert wait_until(warnings, "the warning") == ["nothing_passed_over"]
         march = lake.put("taxi_trips/green_tripdata_2020-03.parquet", b"PAR1 cut off")
         wait_until(lambda: "failed" in ui.states().values(), "the failure")
         assert ui.agrees_with_the_lake()["clean_taxi_trips", "2020-01|green"] == "ok"

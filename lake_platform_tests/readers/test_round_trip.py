@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
-from hypothesis import Phase, example, given, settings
+from hypothesis import Phase, assume, example, given, settings
 from hypothesis import strategies as st
 
 from lake_platform import DATE, FLOAT, INT, TEXT, Column, Source
@@ -106,6 +107,9 @@ def is_same(found, value, style):
 @given(ROWS, STYLES, st.booleans())
 def test_every_value_comes_back_or_is_called_ambiguous(rows, style, in_two_files):
     rows = [{"n": n} | {name: row[name] for name in VALUES} for n, row in enumerate(rows, 1)]
+    # No program can tell that 5.804 is thousands, in a file that shows no comma of any kind.
+    shows_commas = style["separator"] == ";" or any(row["fraction"] for row in rows)
+    assume(style["marks"] != (",", ".") or shows_commas)
     later = [row | {"n": row["n"] + 100} for row in rows[1:]] * in_two_files
     with TemporaryDirectory() as folder:
         lake = Lake(folder, LAKE_DOMAINS="things")
@@ -113,7 +117,9 @@ def test_every_value_comes_back_or_is_called_ambiguous(rows, style, in_two_files
         proposal = lake("new", "things", "sample").stdout
         if later:
             lake.put("things/later", saved(later, style))
-        lake("run", "things")
+        if (result := lake("run", "things", status=None)).exit_code:
+            assert re.search("later has (an )?ambiguous", result.stderr), result.stderr
+            later = []
         lake("query", "from things order by n", "--format", "parquet", "--output", "out.parquet")
         table = pq.read_table(lake.folder / "out.parquet")
     for found, row in zip(table.to_pylist(), rows + later, strict=True):

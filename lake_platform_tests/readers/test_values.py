@@ -46,6 +46,7 @@ CASES = {
     "long integer": ("v\n9007199254740993\n12.0\n", "12", "9007199254740993"),
     "printed doubles": ("v\n0.30000000000000004\n0.1\n", "0.1", "0.30000000000000004"),
     "lists": ('w,rooms\n1.125,"1,2"\n2.375,"3,4,5"\n', "1.125 | 1,2", "2.375 | 3,4,5"),
+    "points beside commas": ('w,p\n98.620,"0,5"\n', "98.620 | 0.5"),
     "backslashes": ('n,note\n1,"a \\"big\\", box"\n2,C:\\new\n', '1 | a "big", box', "2 | C:\\new"),
     "literal quotes": ('n\tt\n1\t"Open\n2\t7"\n', '1 | "Open', '2 | 7"'),
     "preamble": ("Account,123\nFrom,2024-01-01\n\nday,n\n2024-01-02,5\n", "2024-01-02 | 5"),

@@ -8,6 +8,7 @@ import pytest
 import requests
 
 from lake_platform.declarations.server_url import ServerUrl
+from lake_platform_tests.harness.daemon import dagster_ui
 from lake_platform_tests.harness.driver import wait_until
 from lake_platform_tests.harness.servers import AWS, PASSWORD, free_ports, is_listening
 
@@ -53,6 +54,13 @@ def test_no_output_log_event_file_or_page_holds_a_secret(shop_on, postgres, mong
         shop.env = good | {setting: value}
         shown.append((result := shop("run", "--debug", status=None)).output)
         assert result.exit_code
+
+    wrong = good["LAKE_WAREHOUSE_URL"].replace(quote(PASSWORD, safe=""), WRONG)
+    shop.env = good | {"LAKE_WAREHOUSE_URL": wrong.replace(PASSWORD, WRONG)}
+    with dagster_ui(shop, without=["inbox_sensor", "dashboard_sensor"]) as dagster:
+        assert dagster.materialize(["warehouse/sale"], ["2020-01"]) == "FAILED"
+        shown.append(log := dagster.log(dagster.runs()[0]["id"]))
+        assert "LAKE_WAREHOUSE_URL" in log
 
     shop.env, [port] = good, free_ports(1)
     ui = shop.spawn("ui", "--port", port, start_new_session=True)

@@ -3,7 +3,9 @@
 import shutil
 import signal
 import socket
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from lake_platform.lake import aws
@@ -70,6 +72,25 @@ def test_ctrl_c_ends_a_wait(own, holder):
         assert any("is locked by" in line for line in process.stdout)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT, process.stdout.read()
+
+
+def test_a_server_that_freezes_is_given_up_on(own, holder, postgres):
+    own.env["LAKE_TIMEOUT_SECONDS"] = "2"
+    server = psutil.Process(postgres.process.pid)
+    with own.spawn("run", "orders") as process:
+        assert any("is locked by" in line for line in process.stdout)
+        frozen = [server, *server.children(recursive=True)]
+        try:
+            for each in frozen:
+                with suppress(psutil.NoSuchProcess):
+                    each.suspend()
+            told, _ = process.communicate(timeout=90)
+        finally:
+            for each in frozen:
+                with suppress(psutil.NoSuchProcess):
+                    each.resume()
+    assert process.returncode == 1
+    assert "does not answer. Gave up" in told
 
 
 def test_s3_that_never_answers_is_given_up_on(tmp_path, monkeypatch):
