@@ -15,30 +15,29 @@ _LONG_DECIMAL = r"[:\s]-?\d[\d.]{16}"
 def extraction(
     documents: str, paths: Mapping[str, Sequence[Keys]], columns: Sequence[Column]
 ) -> str:
-    """One parse of each document gives every field."""
-    every = [keys for own in paths.values() for keys in own]
-    pointers = f"[{literals(map(_pointer, every))}]"
-    picks, values = [], []
-    for place, column in enumerate(column for column in columns if column.name in paths):
-        own = [every.index(keys) + 1 for keys in paths[column.name]]
-        found = ", ".join(f"nullif(found[{at}]::varchar, 'null')" for at in own)
-        digits = ", ".join(f"digits[{at}]" for at in own)
-        picks += [f"coalesce({found}) as json_{place}", f"coalesce({digits}) as digits_{place}"]
-        text = _text(f"json_{place}", f"digits_{place}", column)
-        values.append(f"{text} as {identifier(column.name)}")
-    broken = (
-        f"if(starts_with(json, '{{'), null, coalesce(json::varchar, '')) as {identifier(BROKEN)}"
-    )
+    """One parse of each document gives every field, and one expression converts them all."""
+    read = [column for column in columns if column.name in paths]
+    every = [(column, keys) for column in read for keys in paths[column.name]]
+    line = "if(starts_with(json, '{'), null, coalesce(json::varchar, ''))"
+    selected = []
+    for column in read:
+        own = (f"texts[{at}]" for at, (owner, _) in enumerate(every, 1) if owner is column)
+        selected.append(f"coalesce({', '.join(own)}) as {identifier(column.name)}")
+    selected.append(f"{line} as {identifier(BROKEN)}")
     if not every:
-        return f"select {broken} from {documents}"
+        return f"select {selected[0]} from {documents}"
+    pointers = f"[{literals(_pointer(keys) for _, keys in every)}]"
+    numeric = ", ".join(str(column.type.is_number) for column, _ in every)
     # The parser rounds a long decimal to a double, unless it is in quotes.
     digits = (
         f"case when regexp_matches(json, {literal(_LONG_DECIMAL)}) "
         f"then json_extract_string({_numbers_quoted('json')}, {pointers}) end"
     )
+    text = _text("v", "digits[i]", f"[{numeric}][i]")
     return (
-        f"select {', '.join([*values, broken])} from (select json, {', '.join(picks)} from (select "
-        f"json, json_extract(json, {pointers}) as found, {digits} as digits from {documents}))"
+        f"select {', '.join(selected)} from (select json, list_transform(found, lambda v, i: "
+        f"{text}) as texts from (select json, json_extract(json, {pointers})::varchar[] as found, "
+        f"{digits} as digits from {documents}))"
     )
 
 
@@ -53,13 +52,10 @@ def _numbers_quoted(json: str) -> str:
     return f"""replace(replace({marked}, chr(1) || chr(1), ''), chr(1), '"')"""
 
 
-def _text(value: str, digits: str, column: Column) -> str:
+def _text(value: str, digits: str, is_number: str) -> str:
     def typed(number: str) -> str:
-        if not column.type.is_number:
-            return number
-        return (
-            f"{number} || if(contains({number}, '.') and {number} not ilike '%e%', '{TYPED}', '')"
-        )
+        is_fraction = f"{is_number} and contains(n, '.') and n not ilike '%e%'"
+        return f"list_transform([{number}], lambda n: if({is_fraction}, n || '{TYPED}', n))[1]"
 
     def inside(*wrappers: str) -> str:
         texts = (f"json_extract_string({value}, '/{wrapper}')" for wrapper in wrappers)
@@ -78,5 +74,5 @@ def _text(value: str, digits: str, column: Column) -> str:
         f"json_extract_string({value}, '$'), {value}[2:-2]) "
         f"""when starts_with({value}, '{{"$') then coalesce({", ".join(unwrapped)}, {value}) """
         f"when ascii({value}) <= ascii('9') then {typed(f'coalesce({digits}, {value})')} "
-        f"else {value} end"
+        f"else nullif({value}, 'null') end"
     )
