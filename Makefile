@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
 
-.PHONY: demo test lint services servers lock
+.PHONY: demo test lint services servers lock platforms
 
 demo: .venv/installed
 	$(BIN)/lake demo
@@ -26,6 +26,17 @@ servers:
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --extra spark --universal \
 		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+
+# Wheels alone, but for watchdog, which has none for Python 3.14 on macOS.
+platforms: $(BIN)/uv
+	@for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin; do \
+		for python in 3.11 3.12 3.13 3.14; do \
+			MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet pyproject.toml --only-binary :all: \
+				--no-binary watchdog --constraints requirements.lock \
+				--python-platform $$platform --python-version $$python >/dev/null || exit 1; \
+			echo "resolves for $$platform, Python $$python"; \
+		done; \
+	done
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -29,6 +29,8 @@ services:
       LAKE_DAGSTER_DB_URL: postgresql://lake:${COMPOSE_PASSWORD:-only-for-this-machine}@postgres/dagster?sslmode=disable
     volumes:
       - home:/var/lib/lake
+      # Over the image's copy, so that an edit needs only Reload definitions.
+      - ./domains:/home/lake/domains:ro
       - ${COMPOSE_INBOX:-./inbox}:/inbox:ro
     depends_on:
       bucket: { condition: service_completed_successfully }
@@ -52,7 +54,8 @@ services:
       retries: 30
 
   mongodb:
-    image: mongo:8
+    # MongoDB 8 does not start on Linux 6.19 to 7.0.13.
+    image: mongo:${COMPOSE_MONGO_VERSION:-7.0}
     restart: unless-stopped
     ports: ["127.0.0.1:27017:27017"]
     volumes: ["mongodb:/data/db"]

@@ -65,6 +65,9 @@ class Arrivals:
                 unpublished[key] = error
             except (LakeError, OSError) as error:
                 self.errors[Step(asset, key)] = error
+        if source.partitioning and asked:
+            # A throttled request can look just like a missing period.
+            intake.seen.await_only({*intake.seen.awaited(), *unpublished} - set(current))
         if not source.partitioning:
             self.errors |= {Step(asset, key): error for key, error in unpublished.items()}
         elif is_wanted and request.has_range:
@@ -96,7 +99,7 @@ class Arrivals:
         } & set(partitioning.keys())
         fetched = [key for key, held in current.items() if held.is_remote]
         if request.reissues and fetched:
-            return [*fetched, *failed, *_since(partitioning, fetched)]
+            return [*fetched, *failed, *intake.seen.awaited(), *_since(partitioning, fetched)]
         if intake.listing.offers and not request.reissues:
             return sorted(failed)
         return [*sorted(failed), *remote.newest(self._deployment.connections, partitioning)]

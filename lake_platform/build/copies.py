@@ -20,6 +20,8 @@ class Copies:
         self._answers: dict[str, Mapping[str, Mapping[str, str]]] = {}
         self.errors: dict[str, LakeError] = {}
         """By role: why its database could not be asked."""
+        self.altered: list[Table] = []
+        """Those whose rows someone else has changed."""
 
     def of(self, table: Table, published: Mapping[str, Load]) -> Mapping[str, str]:
         """By partition, the id of the load that readers get."""
@@ -28,9 +30,12 @@ class Copies:
         if not self._deployment.url_of(role):
             return wanted
         remembered = self._remembered(table)
-        in_use = wanted or self._deployment.lake.table(table).withdrawn()
-        if not in_use or (remembered == wanted and not self._verify):
+        in_use = {*wanted, *self._deployment.lake.table(table).withdrawn()}
+        if not in_use:
             return wanted
+        agrees = all((remembered or {}).get(key) == wanted.get(key) for key in in_use)
+        if remembered is not None and agrees and not self._verify:
+            return remembered
         try:
             served = {} if role in self.errors else self._ask(table, published)
         except LakeError as error:
@@ -38,38 +43,28 @@ class Copies:
         if role in self.errors:
             return remembered or {}
         if served != remembered:
-            self._write(table, served)
+            self.remember(table, served)
         return served
 
     def _ask(self, table: Table, published: Mapping[str, Load]) -> Mapping[str, str]:
-        """A table that has lost rows by hand serves no load."""
         assert table.serve
-        role, target = table.serve.role, self._deployment.target(table.serve.role)
+        role, name = table.serve.role, table.serve.name
         if role not in self._answers:
-            self._answers[role] = target.served()
-        served = self._answers[role].get(table.serve.name, {})
-        loads = [load for key, load in published.items() if served.get(key) == load.id]
-        if loads and (count := target.count(table)) is not None:
-            expected = sum(load.rows_kept for load in loads)
-            # Loading again would not remove a row that belongs to no partition.
-            if count < expected or (count > expected and not table.partitioning):
-                return {}
-        return served
+            self._answers[role] = self._deployment.target(role).served(verify=self._verify)
+        if published and self._answers[role].get(name) == {} and table not in self.altered:
+            self.altered.append(table)
+        return self._answers[role].get(name, {})
 
-    def remember(self, table: Table, partition: str, load: Load | None) -> None:
+    def remember(self, table: Table, served: Mapping[str, str]) -> None:
         assert table.serve
         if self._deployment.url_of(table.serve.role):
-            others = {k: v for k, v in (self._remembered(table) or {}).items() if k != partition}
-            self._write(table, others | ({partition: load.id} if load else {}))
+            with suppress(OSError):
+                self._home.write(self._path(table), json.dumps(served).encode())
 
     def _remembered(self, table: Table) -> dict[str, str] | None:
         with suppress(ValueError):
             return dict(json.loads(self._home.read(self._path(table)) or ""))
         return None
-
-    def _write(self, table: Table, served: Mapping[str, str]) -> None:
-        with suppress(OSError):
-            self._home.write(self._path(table), json.dumps(served).encode())
 
     def _path(self, table: Table) -> str:
         assert table.serve

@@ -35,10 +35,11 @@ class Deployment:
         graph: Graph | None = None,
         s3_client: Any = None,
     ) -> None:
-        self.settings, self.catalog, self._s3_client = settings, catalog, s3_client
+        self.settings, self.catalog, self._cache = settings, catalog, settings.home / "cache"
         if graph:
             self.graph = graph
         self.journal = Journal(settings)
+        self.store = open_store(settings.lake_location, self._cache, s3_client)
         self.inbox = Inbox(open_store(settings.inbox_location, None, s3_client))
         self.connections = Connections(settings, Http(settings), Mongo(settings))
         self.cluster = Cluster(settings)
@@ -46,6 +47,17 @@ class Deployment:
     def reopened(self, settings: Settings | None = None, s3_client: Any = None) -> Deployment:
         """With the same code, and nothing remembered of the lake."""
         return Deployment(settings or self.settings, self.catalog, self.graph, s3_client)
+
+    def watching(self) -> Deployment:
+        """Reopened for a sensor's tick, which may look but not write."""
+        from lake_platform.lake.watched import WatchedInbox, WatchedLake
+
+        fresh, settings = self.reopened(), self.settings
+        if settings.lake_location.startswith("s3://"):
+            fresh.store = WatchedLake(settings.lake_location, self._cache)
+        if settings.inbox_location.startswith("s3://"):
+            fresh.inbox = Inbox(WatchedInbox(settings.inbox_location, self._cache))
+        return fresh
 
     @cached_property
     def graph(self) -> Graph:
@@ -55,8 +67,7 @@ class Deployment:
 
     @cached_property
     def lake(self) -> Lake:
-        cache = self.settings.home / "cache"
-        return Lake(open_store(self.settings.lake_location, cache, self._s3_client))
+        return Lake(self.store)
 
     def intake(self, source: Source) -> Intake:
         return Intake(source, self.lake, self.inbox, self.connections, self.tables_of(source))

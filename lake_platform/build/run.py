@@ -68,6 +68,11 @@ def run(deployment: Deployment, request: Request, *, look_at_sources: bool = Tru
         for source in sources
         if (files := passed_over(deployment, after, source))
     ]
+    notes += [
+        f"Warning: {table.serve.asset} was changed outside the lake, so all its rows are replaced."
+        for table in plan.copies.altered
+        if table.serve
+    ]
     described = deployment.journal.failure
     failures += [described(Step(name, WHOLE), error) for name, error in broken.items()]
     return Outcome(

@@ -176,12 +176,10 @@ def ship(
     return None if is_served and not request.force else Shipment(load)
 
 
-def serve(
-    deployment: Deployment, table: Table, partition: str, shipment: Shipment, request: Request
-) -> None:
+def serve(deployment: Deployment, table: Table, partition: str, request: Request) -> None:
     assert table.serve
-    deployment.target(table.serve.role).serve(table, partition, adopt=request.adopt)
-    Copies(deployment).remember(table, partition, shipment.load)
+    served = deployment.target(table.serve.role).serve(table, partition, adopt=request.adopt)
+    Copies(deployment).remember(table, served)
 
 
 def prepare(
@@ -236,7 +234,7 @@ def store(deployment: Deployment, prepared: Result, request: Request) -> Result:
             publish(deployment, deployment.graph.recipe(step.asset), product, request)
         elif product:
             log.info("%s", step)
-            serve(deployment, catalog.served[step.asset], step.partition, product, request)
+            serve(deployment, catalog.served[step.asset], step.partition, request)
         return product
 
     result = attempt(deployment, step, second_half) if product else prepared

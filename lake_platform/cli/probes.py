@@ -1,14 +1,25 @@
 """What `lake doctor` tries. Each probe says what it found, or raises with the remedy."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from lake_platform.build.copies import Copies
 from lake_platform.build.deployment import ROLES, Deployment
+from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.errors import LakeError
+from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.server_url import ServerUrl, without_secrets
 from lake_platform.declarations.setting import Setting
+from lake_platform.declarations.table import Layer, Table
+from lake_platform.lake import duck
+from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.ids import new_id
+from lake_platform.lake.load import DataFile, Load, StagedLoad
+from lake_platform.lake.publishing import reading
 from lake_platform.lake.store import Folder, Store
 from lake_platform.settings import Settings
 from lake_platform.sources.http import Http
@@ -20,8 +31,11 @@ def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
     found: dict[str, Callable[[], str]] = {
         "home": lambda: _writable(Folder(str(settings.home)), "LAKE_HOME"),
         "lake": lambda: _writable(deployment.lake.store, "LAKE_URL"),
+        "delta": lambda: _delta(deployment.lake.store),
         "inbox": partial(_inbox, deployment),
     }
+    if settings.engine == "spark":
+        found["spark"] = partial(_spark, deployment)
     if settings.mongo_url:
         found["mongodb"] = partial(_mongo, deployment)
     found |= {role: partial(_database, deployment, role) for role in ROLES}
@@ -50,12 +64,58 @@ def _writable(store: Store, setting: str) -> str:
     return f"{store.root} can be written"
 
 
+def _delta(store: Store) -> str:
+    """Commits go through a client of delta-rs's own, and queries through DuckDB."""
+    table = Table(name="probe", layer=Layer.SILVER, description="", columns=[Column("n", INT)])
+    with _probe_folder(store) as table.domain, TemporaryDirectory() as scratch:
+        stored, id_ = LakeTable(store, table), new_id()
+        with duck.connect(Path(scratch)) as connection:
+            duck.write_parquet(connection, "select 1 as n", file := Path(scratch, "rows"))
+        data = DataFile(f"{stored.data_folder(id_)}/part-0.parquet", file.stat().st_size, 1)
+        store.put(file, data.path)
+        load = Load(id_, WHOLE, "", {}, ["n"], [data], [], 1, {}, [], False)
+        stored.record(StagedLoad(load, None, [], ""))
+        stored.commit(WHOLE, load, None)
+        with reading(stored, LakeTable(store, table).published().values()) as rows:
+            if rows.fetchall() != [(1,)]:
+                raise LakeError(f"A table that was written to {store.root} does not read back.")
+    return "a table can be committed and queried"
+
+
+def _spark(deployment: Deployment) -> str:
+    from lake_platform.engines.choice import open_session
+
+    settings, store = deployment.settings, deployment.lake.store
+    with (
+        _probe_folder(store) as folder,
+        settings.scratch_folder() as scratch,
+        closing(open_session(settings, store, Path(scratch), 1)) as session,
+    ):
+        session.write("probe", "select 1 as n", folder)
+        session.rows("select n from probe")
+    return f"{settings.spark_master} can write to the lake"
+
+
+@contextmanager
+def _probe_folder(store: Store) -> Iterator[str]:
+    folder = f"_scratch/{new_id()}"
+    try:
+        yield folder
+    finally:
+        store.delete(folder)
+
+
 def _inbox(deployment: Deployment) -> str:
     inbox = deployment.inbox
     if deployment.settings.inbox and inbox.store.is_local and not Path(inbox.store.root).is_dir():
         raise LakeError(f"{inbox.store.root} is not a folder. Create it, or correct LAKE_INBOX.")
-    files = sum(len(inbox.entries(source)) for source in deployment.catalog.sources.values())
-    return f"{inbox.store.root} has {files:,} input files"
+    sources = deployment.catalog.sources.values()
+    files = [entry for source in sources for entry in inbox.entries(source).values()]
+    # Listing and reading are allowed separately.
+    for entry in [entry for entry in files if entry.size][:1]:
+        with inbox.store.open(entry.path) as stream:
+            stream.read(1)
+    return f"{inbox.store.root} has {len(files):,} input files"
 
 
 def _mongo(deployment: Deployment) -> str:
@@ -80,6 +140,16 @@ def _database(deployment: Deployment, role: str) -> str:
     database = deployment.target(role)
     assert isinstance(database, Database)
     database.check()
+    copies, served = Copies(deployment, verify=True), deployment.catalog.served.values()
+    own = (table for table in served if table.serve and table.serve.role == role)
+    for table, loads in deployment.lake.published(own).items():
+        copies.of(table, loads)
+    for error in copies.errors.values():
+        raise error
+    if altered := [table.serve.name for table in copies.altered if table.serve]:
+        raise LakeError(
+            f"Changed outside the lake: {', '.join(altered)}. `lake run` restores that."
+        )
     return f"{database.url} can be loaded"
 
 
@@ -99,8 +169,8 @@ def _publisher(settings: Settings, setting: Setting) -> str:
 
     url = without_secrets(settings[setting])
     try:
-        # Any answer will do: a base address need not be a page.
-        Http(settings).send("HEAD", settings[setting]).close()
+        # Any answer will do: a base address need not be a page, and nothing is taken from it.
+        Http(settings, legacy_tls=True).send("HEAD", settings[setting]).close()
     except requests.RequestException as error:
         raise LakeError(
             f"{url} cannot be reached ({type(error).__name__}). Check the network and "

@@ -49,9 +49,12 @@ class Remote(ABC):
                 return keys
         raise NotPublishedError("The publisher has no period at all. Check its address.")
 
-    def activity(self, connections: Connections) -> str | None:
-        """Changes when the content may have, and is cheap enough to ask for every minute."""
-        return None
+    def changes(self, connections: Connections, bookmark: str) -> tuple[bool, str]:
+        """Whether the content may have changed since the bookmark, and the next bookmark.
+
+        A sensor asks this at every tick, so it must be quick at any size.
+        """
+        return True, ""
 
     def _has(self, connections: Connections, partition: str) -> bool:
         try:

@@ -16,16 +16,19 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 import sqlglot
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import SparkSession as Spark
 from sqlglot import exp
 
 from lake_platform.declarations.columns import BIGINT, BOOLEAN, TEXT, Column
-from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.declarations.errors import LakeError, TransientError, UsageError
 from lake_platform.declarations.table import Computation, Table
 from lake_platform.engines.session import Session, SourceFiles
 from lake_platform.engines.spark_tasks import Tasks
+from lake_platform.lake.aws import Access
+from lake_platform.lake.bucket import Bucket
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
@@ -35,6 +38,7 @@ from lake_platform.settings import Settings
 
 T = TypeVar("T")
 _BYTES_A_TASK = 32 * 2**20
+_S3_CONNECTOR = "org.apache.hadoop.fs.s3a.S3AFileSystem"
 _STARTING = threading.Lock()
 # No pandas object ever passes through Spark here.
 warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
@@ -57,7 +61,7 @@ class SparkSession(Session):
     def __init__(self, settings: Settings, store: Store, scratch: Path) -> None:
         super().__init__(store, scratch)
         self._spark = _start(settings).newSession()
-        for name, value in _SEMANTICS.items():
+        for name, value in (_SEMANTICS | _reaching(store, settings, self._spark)).items():
             self._spark.conf.set(name, value)
         self._folder = f"_scratch/{new_id()}"
         self._tasks = Tasks(store, self._folder, settings.memory_per_core_mb)
@@ -174,6 +178,35 @@ def _start(settings: Settings) -> Spark:
         options |= {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "8"}
     with _STARTING:
         return builder.config(map=options).getOrCreate()  # type: ignore[arg-type]
+
+
+def _reaching(store: Store, settings: Settings, spark: Spark) -> dict[str, str]:
+    if not isinstance(store, Bucket):
+        return {}
+    try:
+        spark._jvm.org.apache.spark.util.Utils.classForName(_S3_CONNECTOR, False, False)  # type: ignore[union-attr]
+    except Py4JJavaError:
+        raise UsageError(
+            "Spark needs its S3 connector for a lake on S3. In spark-defaults.conf, set "
+            "spark.jars.packages to org.apache.hadoop:hadoop-aws, in the version of its Hadoop."
+        ) from None
+    return s3a_options(store.access(), with_keys=settings.spark_master.startswith("local"))
+
+
+def s3a_options(access: Access, *, with_keys: bool) -> dict[str, str]:
+    """A cluster's executors have roles of their own, which outlast any keys from here."""
+    options = {
+        "endpoint.region": access.region,
+        "endpoint": access.endpoint,
+        "path.style.access": access.endpoint and "true",
+    }
+    if with_keys:
+        options |= dict(
+            zip(("access.key", "secret.key", "session.token"), access.keys, strict=True)
+        )
+        # A cached client would keep the keys of an earlier step.
+        options["impl.disable.cache"] = "true"
+    return {f"fs.s3a.{name}": value for name, value in options.items() if value}
 
 
 def _hadoop_uri(uri: str) -> str:

@@ -1,12 +1,13 @@
-"""AWS clients, configured by the usual AWS variables and files, and their failures."""
+"""The one place that finds AWS credentials and regions, and that explains AWS's failures."""
 
 import os
 import re
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from lake_platform.declarations.errors import LakeError, TransientError
 from lake_platform.lake.waiting import waiting_for
@@ -14,38 +15,42 @@ from lake_platform.lake.waiting import waiting_for
 CONNECTIONS = 10
 RETRIES = 2
 READ_SECONDS = 15
+_CREATING = threading.Lock()
+"""A session is not safe for threads, though its clients are."""
 _given_up: dict[str, float] = {}
 """When each service last timed out. A run makes many calls, and each would wait as long."""
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or correct its name.",
     "NoCredentials|PartialCredentials|ProfileNotFound|InvalidAccessKeyId|SignatureDoesNotMatch"
-    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval": (
+    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval|Login": (
         "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE and its login."
     ),
     r"AccessDenied|\(403\)": "Give these credentials the IAM policy in docs/deployment.md.",
-    "PermanentRedirect|AuthorizationHeaderMalformed": "Set AWS_REGION to the bucket's region.",
 }
 
 
-@cache
-def _profile_region() -> str | None:
-    from botocore.session import Session
+class Keys(NamedTuple):
+    """Credentials as they are now. boto3 renews them well before they expire."""
 
-    found: str | None = Session().get_config_variable("region")
-    return found
+    access_key: str
+    secret_key: str
+    token: str | None
+
+
+class Access(NamedTuple):
+    """What a library that is not boto3 needs to reach a bucket as boto3 does."""
+
+    keys: Keys
+    region: str
+    endpoint: str | None
+    """None for AWS's own, which follows from the region."""
 
 
 def region() -> str:
-    named = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    return named or _profile_region() or "us-east-1"
-
-
-def s3_endpoint() -> str | None:
-    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    return os.environ.get("AWS_REGION") or _session().region_name or "us-east-1"
 
 
 def client(service: str) -> Any:
-    from boto3 import Session
     from botocore.config import Config
 
     config = Config(
@@ -54,7 +59,48 @@ def client(service: str) -> Any:
         max_pool_connections=CONNECTIONS,
         retries={"mode": "standard", "max_attempts": RETRIES},
     )
-    return Session().client(service, region(), config=config)
+    with _CREATING:
+        return _session().client(service, region(), config=config)
+
+
+def keys(of_client: Any = None) -> Keys:
+    from botocore.exceptions import NoCredentialsError
+
+    found = of_client._get_credentials() if of_client else _session().get_credentials()
+    if not found:
+        raise NoCredentialsError
+    frozen = found.get_frozen_credentials()
+    return Keys(frozen.access_key, frozen.secret_key, frozen.token)
+
+
+def access(s3: Any, bucket: str) -> Access:
+    endpoint = s3.meta.endpoint_url
+    is_own = re.fullmatch(r"https://s3[\w.-]*\.amazonaws\.com(\.cn)?", endpoint)
+    return Access(keys(s3), _region_of(s3, bucket), None if is_own else endpoint)
+
+
+@lru_cache(maxsize=8)
+def _region_of(s3: Any, bucket: str) -> str:
+    """S3 names it even in a refusal. boto3 follows a redirect there, and other libraries do not."""
+    try:
+        answer = s3.head_bucket(Bucket=bucket)
+    except s3.exceptions.ClientError as error:
+        answer = error.response
+    headers = answer.get("ResponseMetadata", {}).get("HTTPHeaders", {})
+    return str(headers.get("x-amz-bucket-region") or s3.meta.region_name)
+
+
+def _session() -> Any:
+    return _session_for(*sorted(item for item in os.environ.items() if item[0][:4] == "AWS_"))
+
+
+@lru_cache(maxsize=1)
+def _session_for(*_variables: tuple[str, str]) -> Any:
+    """So that a login or a role is asked for once. Dagster's run logs take the default too."""
+    import boto3
+
+    boto3.setup_default_session()
+    return boto3.DEFAULT_SESSION
 
 
 @contextmanager

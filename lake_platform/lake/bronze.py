@@ -145,14 +145,17 @@ class Bronze:
         record = _Record(delivery.partition, list(delivery.listed), delivery.set_aside)
         path = f"{self._root}/deliveries/{folder_name(delivery.partition)}/{delivery.id}.json"
         self._store.write(path, msgspec.json.format(msgspec.json.encode(record), indent=1))
+        self._store.announce()
 
     def forget(self, file: BronzeFile, *, copy_only: bool = False) -> None:
         mark = file.copy_mark if copy_only else file.sha256
         self._store.write(f"{self._root}/forgotten/{mark}", file.name.encode())
+        self._store.announce()
 
     def remember(self, file: BronzeFile) -> None:
         for mark in (file.sha256, file.copy_mark):
             self._store.delete(f"{self._root}/forgotten/{mark}")
+        self._store.announce()
 
     def forgotten(self) -> dict[str, float]:
         """Each mark, and when it was made."""

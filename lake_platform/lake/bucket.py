@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lake_platform.lake import aws
-from lake_platform.lake.ids import digest
+from lake_platform.lake.ids import digest, new_id
 from lake_platform.lake.store import Entry, Folder, Store
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from lake_platform.lake.bucket_files import BucketFiles
+
+CHANGE_MARK = "_changed"
 
 
 class Bucket(Store):
@@ -35,12 +37,27 @@ class Bucket(Store):
         """Spark's executors open connections of their own."""
         return Bucket, (self.root,)
 
+    def access(self) -> aws.Access:
+        with self._calling():
+            return aws.access(self._client, self._bucket)
+
     def delta_options(self) -> dict[str, str]:
-        options = {"aws_region": aws.region(), "max_retries": "3", "retry_timeout": "30s"}
-        options["timeout"] = f"{2 * aws.READ_SECONDS}s"
-        if endpoint := aws.s3_endpoint():
-            options |= {"aws_endpoint_url": endpoint, "allow_http": "true"}
-        return options
+        keys, region, endpoint = self.access()
+        options = {
+            "aws_access_key_id": keys.access_key,
+            "aws_secret_access_key": keys.secret_key,
+            "aws_session_token": keys.token,
+            "aws_region": region,
+            "aws_endpoint_url": endpoint,
+            "allow_http": endpoint and "true",
+            "max_retries": "3",
+            "retry_timeout": "30s",
+            "timeout": f"{2 * aws.READ_SECONDS}s",
+        }
+        return {name: value for name, value in options.items() if value}
+
+    def announce(self) -> None:
+        self.write(CHANGE_MARK, new_id().encode())
 
     def attach(self, connection: DuckDBPyConnection) -> None:
         if not connection.filesystem_is_registered("s3"):
@@ -93,12 +110,13 @@ class Bucket(Store):
 
     def put(self, file: Path, path: str) -> Path:
         with self._calling():
-            self._client.upload_file(os.fspath(file), **self._address(path))
+            self._client.upload_file(os.fspath(file), **self._address(path), Config=_transfer())
         return file
 
     def download(self, path: str, file: Path) -> None:
         with self._calling():
-            self._client.download_file(**self._address(path), Filename=os.fspath(file))
+            address = self._address(path)
+            self._client.download_file(**address, Filename=os.fspath(file), Config=_transfer())
 
     def delete(self, path: str) -> None:
         with self._calling():
@@ -136,3 +154,10 @@ class Bucket(Store):
 
     def _calling(self) -> AbstractContextManager[None]:
         return aws.calling(f"S3 at {self.root}")
+
+
+def _transfer() -> Any:
+    """On some machines boto3 would switch to a client that ignores the endpoint."""
+    from boto3.s3.transfer import TransferConfig
+
+    return TransferConfig(preferred_transfer_client="classic")

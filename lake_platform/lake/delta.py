@@ -38,6 +38,7 @@ class LakeTable:
         self.store = store
         self._log = f"{table.path}/_delta_log"
         self._delta: DeltaTable | None = None
+        self._options: dict[str, str] | None = None
         self._loads: dict[str, Load] = {}
         self._live: tuple[int | None, set[str]] = None, set()
         self._lock = threading.RLock()
@@ -50,17 +51,23 @@ class LakeTable:
 
     def published(self) -> dict[str, Load]:
         """The live load of each partition, as of now."""
+        loads = self._read_loads(self.store.recall(self._log, self._live_ids, set[str]))
+        return {load.partition: load for load in sorted(loads, key=lambda load: load.partition)}
+
+    def _live_ids(self) -> set[str]:
         with self._lock, self._reaching_log():
-            if self._delta:
+            # A handle keeps the credentials that it was opened with.
+            options = self.store.delta_options()
+            if self._delta and options == self._options:
                 self._delta.update_incremental()
             else:
+                self._options = options
                 self._delta = self._open()
             # Listing the files reads the log again, which on S3 is many requests.
             if self._live[0] != self._version():
                 uris = self._delta.file_uris() if self._delta else []
                 self._live = self._version(), {uri.split("/")[-2] for uri in uris}
-            loads = self._read_loads(self._live[1])
-        return {load.partition: load for load in sorted(loads, key=lambda load: load.partition)}
+            return self._live[1]
 
     def load(self, load_id: str) -> Load:
         return self._read_loads([load_id])[0]
@@ -133,6 +140,7 @@ class LakeTable:
     def hold(self, load: Load, fingerprint: str) -> None:
         """Lets `load` count as up to date while the inputs have this fingerprint."""
         self.store.write(self._hold_path(load), f"{load.id} {fingerprint}".encode())
+        self.store.announce()
 
     def withdraw(self, load: Load) -> None:
         """The mark tells served copies to follow. A table that is merely missing leaves them be."""
@@ -216,7 +224,7 @@ class LakeTable:
                 name=self.table.name,
                 description=self.table.description,
                 configuration={"delta.checkpointInterval": "10"},
-                storage_options=self.store.delta_options(),
+                storage_options=self._options,
                 commit_properties=_NO_REBASE,
             )
             return
@@ -245,7 +253,7 @@ class LakeTable:
             if not log:
                 return None
         try:
-            return DeltaTable(uri, storage_options=self.store.delta_options())
+            return DeltaTable(uri, storage_options=self._options)
         except TableNotFoundError:
             return None
         except DeltaError as error:

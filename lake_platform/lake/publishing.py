@@ -27,6 +27,7 @@ def reading(stored: LakeTable, loads: Iterable[Load]) -> Iterator[DuckDBPyRelati
 def publish(stored: LakeTable, load: Load, replaces: Load | None) -> None:
     table = stored.table
     if load == replaces:
+        stored.store.announce()
         return
     # The CSV goes first: after a kill in between, the table is still stale and both are redone.
     if table.export_csv:
@@ -37,9 +38,11 @@ def publish(stored: LakeTable, load: Load, replaces: Load | None) -> None:
             write_csv(rows.order(identifiers(table.key) or "all") if is_small else rows, file)
             stored.store.put(file, f"{table.path}.csv")
     stored.commit(load.partition, load, replaces)
+    stored.store.announce()
 
 
 def withdraw(stored: LakeTable, load: Load) -> None:
     if stored.table.export_csv:
         stored.store.delete(f"{stored.table.path}.csv")
     stored.withdraw(load)
+    stored.store.announce()

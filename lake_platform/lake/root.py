@@ -32,6 +32,7 @@ class Lake:
         if self.id is None:
             marker = {"format_version": FORMAT_VERSION, "id": uuid.uuid4().hex}
             self.store.write(_MARKER, json.dumps(marker).encode(), replace=False)
+            self.store.announce()
             self.id = self._read_id()
 
     @property

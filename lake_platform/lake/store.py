@@ -7,16 +7,17 @@ import shutil
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
+T = TypeVar("T")
 _WRITTEN_BACK_SECONDS = 60
 
 
@@ -69,6 +70,13 @@ class Store(ABC):
 
     def sync(self, folder: str) -> None:  # noqa: B027
         """Makes what another library has just written there outlast a power cut."""
+
+    def announce(self) -> None:  # noqa: B027
+        """Tells the sensors of every home that the lake has changed, where looking costs money."""
+
+    def recall(self, question: str, ask: Callable[[], T], type_: type[T]) -> T:
+        """What `ask` says, or said before if nothing has been announced since."""
+        return ask()
 
     def read_records(self, paths: Sequence[str]) -> Sequence[bytes | None]:
         """Small files that are never rewritten, which a store may fetch at once and cache."""

@@ -8,7 +8,6 @@ from typing import Any
 import yaml
 
 from lake_platform.declarations.server_url import ServerUrl
-from lake_platform.lake import aws
 from lake_platform.lake.store import Folder
 from lake_platform.settings import Settings
 
@@ -76,7 +75,5 @@ def _run_logs(settings: Settings) -> dict[str, Any]:
         "local_dir": str(dagster_home(settings) / "storage"),
         "skip_empty_files": True,
     }
-    if endpoint := aws.s3_endpoint():
-        config["endpoint_url"] = endpoint
     manager = {"module": "dagster_aws.s3.compute_log_manager", "class": "S3ComputeLogManager"}
     return {"compute_logs": manager | {"config": config}}

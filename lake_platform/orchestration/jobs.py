@@ -41,7 +41,7 @@ def bring_up_to_date(context: dg.OpExecutionContext, config: Wanted) -> None:
     try:
         with telling_progress(context):
             outcome = run(deployment, Request(**wanted, **given.options.model_dump()))
-        mirror(deployment, context.instance, context.run)
+        mirror(deployment.reopened(), context.instance, context.run)
     except Exception as error:
         failures = [deployment.journal.failure(Step(context.job_name, WHOLE), error)]
     else:

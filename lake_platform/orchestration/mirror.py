@@ -39,7 +39,7 @@ def mirror(
     """An asset that a run of Dagster's is working on is left to that run."""
     with FileLock(dagster_home(deployment.settings) / "mirror.lock"):
         busy = busy_assets(instance, deployment.settings)
-        status = Status(deployment.reopened())
+        status = Status(deployment)
         sync_partitions(instance, status, busy)
         _Pass(status, instance, run).over([a for a in status.states if a not in busy], busy)
 

@@ -94,7 +94,5 @@ def _s3(settings: Settings) -> dict[str, Any]:
         return {}
     from dagster_aws.s3 import S3Resource
 
-    s3 = S3Resource(
-        region_name=aws.region(), endpoint_url=aws.s3_endpoint(), max_attempts=aws.RETRIES
-    )
-    return {"s3": s3}
+    # Its client is the run's, and so its credentials and endpoint are delta-rs's too.
+    return {"s3": S3Resource(region_name=aws.region(), max_attempts=aws.RETRIES)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TypeVar
 
 import dagster as dg
 
@@ -25,8 +26,10 @@ from lake_platform.orchestration.mirror import mirror
 from lake_platform.orchestration.reloading import LoadedCode
 from lake_platform.orchestration.retries import Memory
 from lake_platform.orchestration.run_requests import Run, next_runs
+from lake_platform.orchestration.ticks import Look
 from lake_platform.reading.status import Status, open_failures
 
+T = TypeVar("T")
 _PUBLISHER_SECONDS = 6 * 3600
 _MIRROR_SECONDS = {"folder": 10, "s3": 30}
 _Look = Callable[[Deployment, dg.DagsterInstance, Memory], list[Run] | str]
@@ -54,21 +57,22 @@ def sensors(
     return made
 
 
-def _guarded(
-    deployment: Deployment, name: str, tick: Callable[[], list[Run] | str]
-) -> list[Run] | str:
+def _guarded(platform: Deployment, name: str, look: Look[T], tick: Callable[[], T]) -> T | str:
     """An error is recorded and not raised, because Dagster would log it with any password."""
     try:
-        found = tick()
+        found = look.result(tick)
     except Exception as error:
-        return f"Failed: {deployment.journal.fail(Step(name, WHOLE), error)}"
-    deployment.journal.close(Step(name, WHOLE))
+        return f"Failed: {platform.journal.fail(Step(name, WHOLE), error)}"
+    if found is None:
+        return "Still looking. The next tick goes on from here."
+    platform.journal.close(Step(name, WHOLE))
     return found
 
 
 def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
     settings = platform.settings
     store = "s3" if settings.lake_location.startswith("s3://") else "folder"
+    look = Look[str]()
 
     @dg.sensor(
         description="Shows what happened to the lake elsewhere, as by `lake run` or a rollback.",
@@ -77,10 +81,10 @@ def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
     )
     def mirror_sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         def tick() -> str:
-            mirror(platform, context.instance)
+            mirror(platform.watching(), context.instance)
             return "Dagster shows what the lake holds."
 
-        return dg.SkipReason(str(_guarded(platform, "mirror_sensor", tick)))
+        return dg.SkipReason(_guarded(platform, "mirror_sensor", look, tick))
 
     return mirror_sensor
 
@@ -105,7 +109,14 @@ def _publisher_sensor(
 def _watching(
     platform: Deployment, code: LoadedCode, name: str, description: str, look: _Look, *, on: bool
 ) -> dg.SensorDefinition:
-    settings = platform.settings
+    settings, under_way = platform.settings, Look[dg.SensorResult]()
+
+    def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        memory = Memory.from_cursor(context.cursor)
+        found = look(platform.watching(), context.instance, memory)
+        if isinstance(found, str):
+            return dg.SensorResult([], in_ui_words(found), memory.to_cursor())
+        return dg.SensorResult([run.request() for run in found], None, memory.to_cursor())
 
     @dg.sensor(
         name=name,
@@ -122,11 +133,8 @@ def _watching(
         busy = busy_assets(context.instance, settings) & {*platform.catalog.assets, DASHBOARD}
         if busy or liveness.runs(settings)[0]:
             return dg.SkipReason("Waiting for the runs that are under way.")
-        memory, fresh = Memory.from_cursor(context.cursor), platform.reopened()
-        found = _guarded(fresh, name, partial(look, fresh, context.instance, memory))
-        if isinstance(found, str):
-            return dg.SensorResult([], in_ui_words(found), memory.to_cursor())
-        return dg.SensorResult([run.request() for run in found], None, memory.to_cursor())
+        found = _guarded(platform, name, under_way, partial(tick, context))
+        return dg.SkipReason(in_ui_words(found)) if isinstance(found, str) else found
 
     return sensor
 
@@ -164,7 +172,7 @@ def _look_in_inbox(
     deployment.embedded.refresh()
     if plan.due:
         # New partitions must be known to Dagster before a run can name them.
-        mirror(deployment, instance)
+        mirror(deployment.watching(), instance)
     runs = next_runs(deployment.graph, plan.due, instance)
     for step in (step for run in runs for step in run.steps):
         memory.launch(step, plan.due[step])
@@ -195,10 +203,12 @@ def _look_at(
     if not remote:
         return f"{source.remote} is not set."
     try:
-        sign = remote.activity(deployment.connections) or new_id()
+        changed, bookmark = remote.changes(deployment.connections, memory.signs.get("bookmark", ""))
     except LakeError as error:
         memory.tried = {}
         return f"Failed: {deployment.journal.fail(step, error, remote=True)}"
+    sign = new_id() if changed else memory.signs["change"]
+    memory.signs = {"bookmark": bookmark, "change": sign}
     own_runs = dg.RunsFilter(tags={"dagster/sensor_name": f"{source.name}_sensor"})
     is_loaded = memory.tried.get(str(step), [None])[0] == sign and all(
         run.is_success for run in instance.get_runs(own_runs, limit=1)

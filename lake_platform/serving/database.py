@@ -6,8 +6,7 @@ truncated, so readers see the old rows or the new, and users' views and grants s
 
 import time
 from abc import abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, TypeVar
 
@@ -18,8 +17,9 @@ from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.declarations.table import Table
 from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
-from lake_platform.lake.sqltext import identifier, literal
-from lake_platform.serving.ddl import Dialect, primary_key, qualified
+from lake_platform.lake.sqltext import identifier, literal, literals
+from lake_platform.serving.ddl import Dialect, partition_rows, primary_key, qualified
+from lake_platform.serving.one_query import require_one_query
 from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
 from lake_platform.serving.target import Target
 from lake_platform.serving.watch import Watch, rows_of
@@ -30,7 +30,6 @@ CONNECT_SECONDS = 10
 _ATTEMPTS = 4
 # Whatever the server's default, a load that waited for another must see what that committed.
 _WRITING = "begin isolation level read committed"
-_QUERY_OPENINGS = {"select", "with", "values", "table", "(", "explain", "show"}
 # SQLSTATE classes: the connection, resources and the operator; then lost races.
 _PASSING_STATES = ("08", "53", "57", "58")
 _RACE_STATES = ("40", "23505", "42P06", "42P07", "42710")
@@ -74,49 +73,52 @@ class Database(Target):
     @abstractmethod
     def _fetch(self, cursor: Cursor, sql: str) -> pa.Table: ...
 
-    def served(self) -> Mapping[str, Mapping[str, str]]:
-        found: dict[str, dict[str, str]] = defaultdict(dict)
+    @abstractmethod
+    def _seal(self, cursor: Cursor, table: Table, partitions: Collection[str] | None) -> None:
+        """Lets a later change to the rows be noticed. None is all partitions."""
 
-        def ask(cursor: Cursor) -> None:
+    @abstractmethod
+    def _unsealed(self, cursor: Cursor, names: Collection[str]) -> list[str]:
+        """Those of these tables whose rows may have changed since they were sealed."""
+
+    def served(self, *, verify: bool = False) -> Mapping[str, Mapping[str, str]]:
+        def ask(cursor: Cursor) -> Mapping[str, Mapping[str, str]]:
             owners = Schema(cursor, self.dialect, self._schema).owners()
-            if LOADS_TABLE in owners:
-                cursor.execute(f"select table_name, partition_key, load_id from {self._loads}")
-                for name, partition, load_id in cursor.fetchall():
-                    if self._lake.owns(owners.get(name)):
-                        found[name][partition] = load_id
+            own = [name for name, owner in owners.items() if self._lake.owns(owner)]
+            if LOADS_TABLE not in owners or not own:
+                return {}
+            if verify and (altered := self._unsealed(cursor, own)):
+                cursor.execute(
+                    f"delete from {self._loads} where table_name in ({literals(altered)})"
+                )
+            return self._records(cursor, own)
 
-        self._attended(ask)
-        return dict(found)
+        return self._attended(ask)
 
-    def count(self, table: Table) -> int | None:
-        query = f"select count(*) from {self._name_of(table)}"
-        return int(self._attended(lambda cursor: rows_of(cursor, query))[0][0])
-
-    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
+    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> Mapping[str, str]:
         self._lake.create()
 
-        def load(cursor: Cursor) -> None:
+        def load(cursor: Cursor) -> Mapping[str, str]:
             Schema(cursor, self.dialect, self._schema).prepare()
             cursor.execute(_WRITING)
-            self._serve(cursor, table, partition, adopt)
+            served = self._serve(cursor, table, partition, adopt)
             cursor.execute("commit")
+            return served
 
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                self._attended(load)
-                return
-            except _LostRaceError:
-                if attempt == _ATTEMPTS:
-                    raise
-                time.sleep(self._settings.retry_seconds * attempt)
+        for attempt in range(1, _ATTEMPTS):
+            with suppress(_LostRaceError):
+                return self._attended(load)
+            time.sleep(self._settings.retry_seconds * attempt)
+        return self._attended(load)
 
     def query(self, sql: str) -> pa.Table:
-        self._require_one_query(sql)
+        require_one_query(sql, self.dialect)
 
         def ask(cursor: Cursor) -> pa.Table:
             cursor.execute(f"set search_path to {identifier(self._schema)}, public")
             cursor.execute("set timezone to 'UTC'")
-            cursor.execute("begin read only")
+            # It is never committed.
+            cursor.execute("begin read only" if self.dialect.reads_only else "begin")
             return self._fetch(cursor, sql)
 
         return self._attended(ask)
@@ -131,49 +133,48 @@ class Database(Target):
 
         self._attended(probe)
 
-    def _serve(self, cursor: Cursor, table: Table, partition: str, adopt: bool) -> None:
+    def _serve(
+        self, cursor: Cursor, table: Table, partition: str, adopt: bool
+    ) -> Mapping[str, str]:
         assert table.serve and self._lake.id
-        name, own = self._name_of(table), literal(table.serve.name)
-        self._lock(cursor, table.serve.name)
+        served = table.serve.name
+        name, own = self._name_of(table), literal(served)
+        self._lock(cursor, served)
         # Under the lock, so that a slow run cannot put an older load over a newer one.
         published = self._lake.table(table).published()
         claim = Schema(cursor, self.dialect, self._schema).claim(table, self._lake, adopt=adopt)
-        # All of an adopted table's rows go, so all of the lake's must come in the same step.
-        loads = [v for key, v in published.items() if key == partition or claim is Claim.ADOPTED]
-        rows, records = "true", f"table_name = {own}"
-        if claim is Claim.OWNED and (values := table.partition_values(partition)):
-            rows = " and ".join(f"{identifier(c)} = {literal(v)}" for c, v in values.items())
-            records += f" and partition_key = {literal(partition)}"
+        held = self._records(cursor, [served])[served] if claim is Claim.OWNED else {}
+        # Rows that no record accounts for all go, so all of the lake's must come in the same step.
+        is_foreign = claim is not Claim.CREATED and not held
+        loads = [load for key, load in published.items() if key == partition or is_foreign]
+        rows = partition_rows(table, partition) if held else "true"
         self._replace_rows(cursor, table, loads, f"delete from {name} where {rows}")
         if claim is Claim.CREATED and table.key and not self.dialect.distributes:
             # An index is built faster at once than row by row.
             cursor.execute(f"alter table {name} add {primary_key(table)}")
-        cursor.execute(f"select count(*) from {name} where {rows}")
-        [(count,)] = cursor.fetchall()
+        [(count,)] = rows_of(cursor, f"select count(*) from {name} where {rows}")
         if count != (expected := sum(load.rows_kept for load in loads)):
             raise LakeError(f"{name} would hold {count:,} rows, not {expected:,}. Nothing changed.")
-        cursor.execute(f"delete from {self._loads} where {records}")
+        which = f" and partition_key = {literal(partition)}" if held else ""
+        cursor.execute(f"delete from {self._loads} where table_name = {own}{which}")
         if listed := [f"({own}, {literal(load.partition)}, {literal(load.id)})" for load in loads]:
             cursor.execute(f"insert into {self._loads} values {', '.join(listed)}")
+        self._seal(cursor, table, [partition] if held else None)
+        return self._records(cursor, [served])[served]
+
+    def _records(self, cursor: Cursor, names: Collection[str]) -> dict[str, dict[str, str]]:
+        found: dict[str, dict[str, str]] = {name: {} for name in names}
+        for name, partition, load_id in rows_of(
+            cursor,
+            f"select table_name, partition_key, load_id from {self._loads} "
+            f"where table_name in ({literals(names)})",
+        ):
+            found[name][partition] = load_id
+        return found
 
     def _name_of(self, table: Table) -> str:
         assert table.serve
         return qualified(self._schema, table.serve.name)
-
-    def _require_one_query(self, sql: str) -> None:
-        """A second statement could end the read-only transaction, and UNLOAD writes within one."""
-        from sqlglot import TokenError, TokenType, tokenize
-
-        try:
-            tokens = tokenize(sql, self.kind)
-        except TokenError as error:
-            raise LakeError(f"The query has an unclosed quote or comment: {error}") from error
-        while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
-            tokens.pop()
-        if not tokens or any(token.token_type is TokenType.SEMICOLON for token in tokens):
-            raise LakeError("Queries are read-only, and take exactly one statement.")
-        if tokens[0].text.lower() not in _QUERY_OPENINGS:
-            raise LakeError("Queries are read-only: tables change through `lake run` alone.")
 
     def _attended(self, work: Callable[[Cursor], T]) -> T:
         where = f"{self.kind.title()} at {self.url} ({self._setting})"

@@ -23,6 +23,8 @@ class Dialect:
     distributes: bool
     """It has distribution and sort keys, and no indexes."""
     backslash_escapes: bool
+    reads_only: bool
+    """Any query runs in a read-only transaction. Redshift refuses those that need a work table."""
     text_order: str
     """Makes text sort by its bytes, as it does in the lake, whatever the server's locale."""
 
@@ -91,10 +93,16 @@ POSTGRES = Dialect(
     sized_text=False,
     distributes=False,
     backslash_escapes=False,
+    reads_only=True,
     text_order=' collate "C"',
 )
 REDSHIFT = Dialect(
-    "redshift", sized_text=True, distributes=True, backslash_escapes=True, text_order=""
+    "redshift",
+    sized_text=True,
+    distributes=True,
+    backslash_escapes=True,
+    reads_only=False,
+    text_order="",
 )
 DIALECTS = {dialect.name: dialect for dialect in (POSTGRES, REDSHIFT)}
 
@@ -105,3 +113,9 @@ def qualified(schema: str, name: str) -> str:
 
 def primary_key(table: Table) -> str:
     return f"primary key ({identifiers(table.key)})"
+
+
+def partition_rows(table: Table, partition: str) -> str:
+    """The condition that its rows meet."""
+    values = table.partition_values(partition).items()
+    return " and ".join(f"{identifier(name)} = {literal(v)}" for name, v in values) or "true"

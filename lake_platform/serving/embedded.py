@@ -58,13 +58,14 @@ class Embedded(Target):
         self._settings, self._lake, self._catalog = settings, lake, catalog
         self._home = Folder(str(settings.home))
 
-    def served(self) -> Mapping[str, Mapping[str, str]]:
+    def served(self, *, verify: bool = False) -> Mapping[str, Mapping[str, str]]:
         published = self._lake.published(self._catalog.served.values())
         return {t.serve.name: _ids(loads) for t, loads in published.items() if t.serve}
 
-    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
+    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> Mapping[str, str]:
         """The views of all tables change together."""
         self.refresh()
+        return _ids(self._lake.table(table).published())
 
     def refresh(self) -> None:
         """Writes warehouse.duckdb anew and swaps it in, so an open connection blocks nothing."""

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +14,13 @@ from adbc_driver_postgresql import StatementOptions, dbapi
 
 from lake_platform.declarations.table import Table
 from lake_platform.lake.load import Load
+from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.serving.database import CONNECT_SECONDS, Database
-from lake_platform.serving.ddl import POSTGRES
+from lake_platform.serving.ddl import POSTGRES, qualified
 from lake_platform.serving.schema import Cursor
 from lake_platform.serving.watch import rows_of
 
+_SEAL, _LOADING = "_lake_seal", "lake.loading"
 _DEFAULTS = {
     "connect_timeout": CONNECT_SECONDS,
     # A server that vanishes without a word would otherwise be waited for two hours.
@@ -55,6 +57,36 @@ class Postgres(Database):
         key = zlib.crc32(f"{self._schema}.{served_name}".encode())
         cursor.execute(f"select count(*) from pg_advisory_xact_lock({key})")
         cursor.fetchall()
+        cursor.execute(f"set local {_LOADING} = 'on'")
+
+    def _seal(self, cursor: Cursor, table: Table, partitions: Collection[str] | None) -> None:
+        """A trigger takes the table's records away, which costs nothing however large it is."""
+        assert table.serve
+        if not self._unsealed(cursor, [table.serve.name]):
+            return
+        function, name = qualified(self._schema, _SEAL), self._name_of(table)
+        if rows_of(cursor, f"select to_regproc({literal(function)}) is null")[0][0]:
+            cursor.execute(
+                f"create function {function}() returns trigger language plpgsql security definer "
+                f"set search_path = pg_catalog as $$ begin delete from {self._loads} "
+                f"where table_name = tg_table_name and current_setting('{_LOADING}', true) "
+                "is distinct from 'on'; return null; end $$"
+            )
+        cursor.execute(f"drop trigger if exists {_SEAL} on {name}")
+        cursor.execute(
+            f"create trigger {_SEAL} after insert or update or delete or truncate "
+            f"on {name} for each statement execute function {function}()"
+        )
+        cursor.execute(f"alter table {name} enable always trigger {_SEAL}")
+
+    def _unsealed(self, cursor: Cursor, names: Collection[str]) -> list[str]:
+        sealed = rows_of(
+            cursor,
+            "select cast(relname as text) from pg_trigger join pg_class c on c.oid = tgrelid "
+            f"where relnamespace = to_regnamespace({literal(identifier(self._schema))}) "
+            f"and tgname = '{_SEAL}' and tgenabled = 'A'",
+        )
+        return [name for name in names if (name,) not in sealed]
 
     def _holders(self, cursor: Cursor, backend: int) -> list[str]:
         found = rows_of(

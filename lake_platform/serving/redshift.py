@@ -4,7 +4,7 @@ import json
 import socket
 import struct
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,12 +17,16 @@ from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.table import Table
 from lake_platform.lake import aws
 from lake_platform.lake.load import DataFile, Load
-from lake_platform.lake.sqltext import identifiers
+from lake_platform.lake.sqltext import identifier, identifiers, literal, literals
 from lake_platform.serving.database import CONNECT_SECONDS, Database
-from lake_platform.serving.ddl import REDSHIFT
-from lake_platform.serving.schema import Cursor
+from lake_platform.serving.ddl import REDSHIFT, partition_rows, qualified
+from lake_platform.serving.schema import Cursor, Schema
+from lake_platform.serving.watch import rows_of
 
 _PORT = 5439
+_SEALS = "_lake_seals"
+# Firewalls drop a connection that is silent during a long COPY. The values are AWS's advice.
+_KEEPALIVE = {"tcp_keepalive_idle": 200, "tcp_keepalive_interval": 200, "tcp_keepalive_count": 5}
 _COPY_ADVICE = (
     "SYS_LOAD_ERROR_DETAIL may say more. The bucket must be in Redshift's region, and the role "
     "in LAKE_REDSHIFT_IAM_ROLE, or else Redshift's default role, must be allowed to read it"
@@ -57,7 +61,10 @@ class Redshift(Database):
         except OSError as error:
             raise self._failure("08", f"it cannot be reached: {error}") from error
         with aws.calling(f"The IAM login to Redshift at {self.url}"):
-            connection = redshift_connector.connect(**login)
+            if login.get("iam"):
+                names = "access_key_id", "secret_access_key", "session_token"
+                login |= dict(zip(names, aws.keys(), strict=True))
+            connection = redshift_connector.connect(**login, **_KEEPALIVE)
         connection.autocommit = True
         return connection
 
@@ -104,6 +111,47 @@ class Redshift(Database):
         Readers never touch this table. Locking theirs would hold them up for the whole COPY.
         """
         cursor.execute(f"lock {self._loads}")
+
+    def _seal(self, cursor: Cursor, table: Table, partitions: Collection[str] | None) -> None:
+        """Redshift has no triggers, so each partition's checksum is kept."""
+        assert table.serve
+        seals, own = qualified(self._schema, _SEALS), literal(table.serve.name)
+        cursor.execute(
+            f"create table if not exists {seals} (table_name varchar(64) not null, "
+            "partition_key varchar(256) not null, row_sum bigint not null)"
+        )
+        which = "" if partitions is None else f" and partition_key in ({literals(partitions)})"
+        cursor.execute(f"delete from {seals} where table_name = {own}{which}")
+        if partitions is None:
+            partitions = self._records(cursor, [table.serve.name])[table.serve.name]
+        checksum = self._checksum(cursor, table.serve.name)
+        for key in partitions:
+            cursor.execute(
+                f"insert into {seals} select {own}, {literal(key)}, {checksum} "
+                f"from {self._name_of(table)} where {partition_rows(table, key)}"
+            )
+
+    def _unsealed(self, cursor: Cursor, names: Collection[str]) -> list[str]:
+        if _SEALS not in Schema(cursor, self.dialect, self._schema).owners():
+            return list(names)
+
+        def is_sealed(name: str) -> bool:
+            [(found, kept)] = rows_of(
+                cursor,
+                f"select found, kept from (select {self._checksum(cursor, name)} as found "
+                f"from {qualified(self._schema, name)}) as f cross join "
+                f"(select sum(row_sum) as kept from {qualified(self._schema, _SEALS)} "
+                f"where table_name = {literal(name)}) as k",
+            )
+            return bool(found == kept)
+
+        return [name for name in names if not is_sealed(name)]
+
+    def _checksum(self, cursor: Cursor, name: str) -> str:
+        """A sum over rows, so that the partitions' add up to the table's."""
+        columns = Schema(cursor, self.dialect, self._schema).columns(name)
+        hashes = (f"cast(nvl(fnv_hash({identifier(c)}), 0) as varchar)" for c in sorted(columns))
+        return f"nvl(sum(mod(fnv_hash({' || '.join(hashes)}), 1000000007)), 0)"
 
     def _replace_rows(
         self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str

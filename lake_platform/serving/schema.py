@@ -74,8 +74,9 @@ class Schema:
             f"select 1 from {qualified(self._name, served)} limit 1"
         )
 
-    def _reconcile_columns(self, table: Table, served: str) -> None:
-        present = dict(
+    def columns(self, served: str) -> dict[str, str]:
+        """Each one's type."""
+        return dict(
             self._rows(
                 "select cast(a.attname as varchar), "
                 "cast(format_type(a.atttypid, a.atttypmod) as varchar) "
@@ -85,6 +86,9 @@ class Schema:
                 "and a.attnum > 0 and not a.attisdropped"
             )
         )
+
+    def _reconcile_columns(self, table: Table, served: str) -> None:
+        present = self.columns(served)
         declared = {column.name: self._dialect.type_of(column) for column in table.columns}
         new = [column for column in table.columns if column.name not in present]
         problems = [

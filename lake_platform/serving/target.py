@@ -16,16 +16,15 @@ class Target(ABC):
     kind: str
 
     @abstractmethod
-    def served(self) -> Mapping[str, Mapping[str, str]]:
-        """By served name and partition, the id of the load that readers get."""
+    def served(self, *, verify: bool = False) -> Mapping[str, Mapping[str, str]]:
+        """By served name and partition, the id of the load that readers get.
 
-    def count(self, table: Table) -> int | None:
-        """Its rows, where they are a copy that someone may have changed."""
-        return None
+        A table whose rows someone else has changed serves none. Finding that may take `verify`.
+        """
 
     @abstractmethod
-    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> None:
-        """Makes the partition what the lake now publishes, in one step."""
+    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> Mapping[str, str]:
+        """Makes the partition what the lake now publishes, in one step. Returns all it serves."""
 
     @abstractmethod
     def query(self, sql: str) -> pa.Table:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import urlsplit
 
 from lake_platform.declarations.errors import LakeError, NotPublishedError, TransientError
 from lake_platform.declarations.server_url import ServerUrl, without_secrets
@@ -25,8 +26,8 @@ _ATTEMPTS = 3
 
 
 class Http:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, *, legacy_tls: bool = False) -> None:
+        self._settings, self._legacy_tls = settings, legacy_tls
 
     def download(self, url: str, file: Path) -> str | None:
         """Streams the body to a file and returns its stamp. A short body is retried."""
@@ -45,9 +46,9 @@ class Http:
 
         return self._request("GET", url, save)
 
-    def stamp(self, url: str) -> str | None:
-        """The ETag, without fetching the body."""
-        return self._request("HEAD", url, _stamp)
+    def stamp(self, url: str, *, may_be_missing: bool = False) -> str | None:
+        """The ETag, without fetching the body. CloudFront answers 403 for a missing file."""
+        return self._request("HEAD", url, _stamp, (403, 404) if may_be_missing else (404,))
 
     def text(self, url: str) -> str:
         return self._request("GET", url, lambda response: response.text)
@@ -61,10 +62,20 @@ class Http:
             url = ServerUrl.parse(address)
             address, login = f"{url.scheme}://{url.location}", (url.user, url.password)
         timeout = self._settings.timeout_seconds
-        with waiting_for(without_secrets(address)):
-            return requests.request(method, address, stream=True, timeout=timeout, auth=login)
+        with waiting_for(without_secrets(address)), requests.Session() as session:
+            if self._legacy_tls:
+                from lake_platform.sources.legacy_tls import LegacyTls
 
-    def _request(self, method: str, address: str, use: Callable[[Response], T]) -> T:
+                session.mount(f"https://{urlsplit(address).netloc}/", LegacyTls())
+            return session.request(method, address, stream=True, timeout=timeout, auth=login)
+
+    def _request(
+        self,
+        method: str,
+        address: str,
+        use: Callable[[Response], T],
+        missing: Collection[int] = (404,),
+    ) -> T:
         import requests
 
         url = without_secrets(address)
@@ -89,10 +100,12 @@ class Http:
                 cause = f"could not be reached ({_innermost(error)})"
             else:
                 if method == "HEAD" and status in (405, 501):
-                    return self._request("GET", address, use)
-                if status in (403, 404):
+                    return self._request("GET", address, use, missing)
+                if status in missing:
                     raise NotPublishedError(f"{url} {cause}.")
-                if status < 500 and status not in (408, 429):
+                if status == 403:
+                    cause += " (it is throttling requests, or blocks this network)"
+                elif status < 500 and status not in (408, 429):
                     raise LakeError(f"{url} {cause}.")
         raise TransientError(f"{url} {cause}, on each of {_ATTEMPTS} tries.")
 

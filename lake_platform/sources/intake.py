@@ -36,7 +36,7 @@ class Intake:
         self.remote = source.remote if source.remote and source.remote.is_on(connections) else None
         self.bronze = lake.bronze(source)
         self._inbox, self._connections, self._tables = inbox, connections, tables
-        self._seen = Seen(connections.settings, source)
+        self.seen = Seen(connections.settings, source)
 
     @cached_property
     def listing(self) -> Listing:
@@ -64,7 +64,7 @@ class Intake:
         names, partition = {offer.name for offer in offers}, current.partition
         if any(self._is_due(aside, names) for aside in current.set_aside):
             return True
-        seen = self._seen.read(partition)
+        seen = self.seen.read(partition)
         was_there = {name for name, sight in seen.items() if sight != GONE}
         if offers and not self.source.accumulates and not was_there <= names:
             return True
@@ -78,7 +78,7 @@ class Intake:
         self, partition: str, *, ask_remote: bool, allow_shrink: bool, force: bool
     ) -> Receipt:
         held = self.bronze.current(partition).get(partition)
-        offers, seen = self.offers(partition, ask_remote=ask_remote), self._seen.read(partition)
+        offers, seen = self.offers(partition, ask_remote=ask_remote), self.seen.read(partition)
         if not offers and not (held and (held.files or held.set_aside)):
             raise self.lacking(partition)
         current = held or Delivery("", partition, (), ())
@@ -114,7 +114,7 @@ class Intake:
 
     def record(self, receipt: Receipt) -> None:
         delivery, partition = receipt.delivery, receipt.delivery.partition
-        seen = self._seen.read(partition)
+        seen = self.seen.read(partition)
         if delivery.id != receipt.follows:
             current = self.bronze.current(partition).get(partition)
             if (current and current.id) != receipt.follows:
@@ -122,12 +122,12 @@ class Intake:
             # After a kill in between, these files are looked at afresh.
             unsettled = {n: GONE for n, sight in seen.items() if receipt.sights.get(n) != sight}
             if unsettled:
-                self._seen.write(partition, seen | unsettled)
+                self.seen.write(partition, seen | unsettled)
             for copy in receipt.outdated_copies:
                 self.bronze.forget(copy, copy_only=True)
             self.bronze.record(delivery)
         if receipt.sights != seen:
-            self._seen.write(partition, receipt.sights)
+            self.seen.write(partition, receipt.sights)
 
     def passed_over(self, current: Mapping[str, Delivery]) -> list[str]:
         """The files that are in the inbox and add no rows, each with the reason."""
@@ -137,7 +137,7 @@ class Intake:
         ]
         marks = self.bronze.forgotten() if current else {}
         for key, delivery in current.items():
-            seen, counted = self._seen.read(key), {f.sha256: f.name for f in delivery.files}
+            seen, counted = self.seen.read(key), {f.sha256: f.name for f in delivery.files}
             aside = {a.file.sha256 for a in delivery.set_aside}
             for name in (offer.name for offer in self.listing.offers.get(key, ())):
                 sha256 = seen.get(name, GONE).sha256

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from lake_platform.declarations.errors import NotPublishedError, TransientError
+from lake_platform.declarations.errors import NotPublishedError
 from lake_platform.declarations.remote import Offer, Remote
 from lake_platform.declarations.setting import Setting
 from lake_platform.sources.http import Http
@@ -34,9 +35,12 @@ def http_offer(http: Http, url: str, name: str | None = None) -> Offer:
 class HttpFile(Remote):
     url: Callable[[Settings], str]
     name: str | None = None
+    legacy_tls: bool = False
+    """Its server lacks secure renegotiation. Certificates are verified all the same."""
 
     def offers(self, connections: Connections, partition: str) -> Sequence[Offer]:
-        return [http_offer(connections.http, self.url(connections.settings), self.name)]
+        http = Http(connections.settings, legacy_tls=self.legacy_tls)
+        return [http_offer(http, self.url(connections.settings), self.name)]
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,10 @@ class HttpPartitions(Remote):
     def offers(self, connections: Connections, partition: str) -> Sequence[Offer]:
         http, url = connections.http, self.url(connections.settings, partition)
         try:
-            stamp = http.stamp(url)
+            stamp = http.stamp(url, may_be_missing=True)
         except NotPublishedError as refusal:
-            try:
+            with suppress(NotPublishedError):
                 http.stamp(self.known_url(connections.settings))
-            except NotPublishedError as error:
-                if "403" in str(error).rpartition("HTTP")[2]:
-                    raise TransientError(
-                        f"The server is throttling requests, or blocks this network: {error}"
-                    ) from error
             raise NotPublishedError(f"Not published yet: {refusal}") from refusal
         return [Offer(url.rpartition("/")[2], url, partial(http.download, url), lambda: stamp)]
 
@@ -82,8 +81,8 @@ class MongoCollections(Remote):
             for name in mongo.collections(self.database, self.collections)
         ]
 
-    def activity(self, connections: Connections) -> str | None:
-        return connections.mongo.write_counts(self.database, self.collections)
+    def changes(self, connections: Connections, bookmark: str) -> tuple[bool, str]:
+        return connections.mongo.changes(self.database, self.collections, bookmark)
 
     def __str__(self) -> str:
         return "MongoDB (LAKE_MONGO_URL)"

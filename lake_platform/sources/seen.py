@@ -38,3 +38,12 @@ class Seen:
     def write(self, partition: str, sights: Mapping[str, Sight]) -> None:
         path = f"{self._folder}/{folder_name(partition)}.json"
         self._home.write(path, msgspec.json.encode(sights))
+
+    def awaited(self) -> set[str]:
+        """The partitions that its publisher was asked for and did not have."""
+        content = self._home.read(f"{self._folder}/awaited")
+        return msgspec.json.decode(content or b"[]", type=set[str])
+
+    def await_only(self, partitions: set[str]) -> None:
+        if partitions != self.awaited():
+            self._home.write(f"{self._folder}/awaited", msgspec.json.encode(partitions))

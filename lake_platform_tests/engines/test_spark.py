@@ -46,6 +46,13 @@ def test_every_table_is_equal_on_spark_in_another_time_zone(lake):
     assert differences(lake.folder, lake.inbox) == []
 
 
+def test_doctor_says_that_a_lake_on_s3_needs_spark_s_connector(lake, s3):
+    require_program("java")
+    lake.env |= s3.env | {"LAKE_URL": s3.new_prefix(), "LAKE_ENGINE": "spark"}
+    output, _ = lake.spawn("doctor").communicate()
+    assert "FAILED  spark      Spark needs its S3 connector" in output
+
+
 @pytest.mark.skipif(
     not os.environ.get("SPARK_ON_REAL_DATA"), reason="Takes minutes: set SPARK_ON_REAL_DATA=1."
 )

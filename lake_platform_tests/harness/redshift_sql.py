@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,11 +28,15 @@ SET_UP = "create schema redshift;" + "".join(
     """
     for kind, state in [("int", "int8"), ("int8", "int8"), ("numeric",) * 2, ("float8",) * 2]
 )
+SET_UP += """
+    create function public.fnv_hash(value anyelement) returns int8 strict
+        language sql as 'select hashtextextended(value::text, 0)';
+"""
 
 _LACKS = re.compile(
     r"filter\s*\(\s*where|on\s+conflict|create\s+(unique\s+)?index|\bcheck\s*\(|distinct\s+on\b"
     r"|\b(generate_series|string_agg|array_agg|unnest|make_date|regr_\w+|corr|pg_advisory\w+)\s*\("
-    r"|\blateral\b|\breturning\b|\bas\s+materialized\b|\bcollate\b|set\s+transaction|^truncate"
+    r"|\blateral\b|\breturning\b|\bas\s+materialized\b|\bcollate\b|set\s+transaction|create\s+trigger|^truncate"
     r"|\bas\s+(partition|raw|snapshot|offset|tag|percent|top|system|identity|delta|language)\b",
     re.IGNORECASE,
 )
@@ -59,7 +64,7 @@ class RefusedError(Exception):
 class Session:
     def __init__(self, server, database):
         self._server, self._database = server, database
-        self._columns = {}
+        self._columns, self._read_only = {}, False
 
     def translate(self, sql):
         if lacking := _LACKS.search(_QUOTED.sub("''", sql)):
@@ -74,6 +79,8 @@ class Session:
             if " to role " not in sql:
                 raise RefusedError("user does not exist")
             return sql.replace(" to role ", " to ")
+        if verb in ("begin", "commit", "rollback"):
+            self._read_only = "read only" in sql
         if verb in ("begin", "commit", "rollback", "set", "lock", "show", "explain"):
             return sql
         try:
@@ -82,6 +89,7 @@ class Session:
             raise RefusedError(f"syntax error: {error.errors[0]['description']}") from None
         if isinstance(tree, exp.Create) and tree.kind == "TABLE":
             self._create_table(tree)
+        self._refuse_unrunnable(tree)
         for window in tree.find_all(exp.Window):
             unframed = window.args.get("order") and not window.args.get("spec")
             if unframed and isinstance(window.this, _FRAMED):
@@ -94,6 +102,12 @@ class Session:
         for mean in list(tree.find_all(exp.Avg))[::-1]:
             mean.replace(exp.Anonymous(this="redshift.avg", expressions=[mean.this]))
         return tree.sql("postgres")
+
+    def _refuse_unrunnable(self, tree):
+        read = Counter(table.name for table in tree.find_all(exp.Table))
+        # A CTE that is read twice goes into a work table.
+        if self._read_only and any(read[cte.alias] > 1 for cte in tree.find_all(exp.CTE)):
+            raise RefusedError("transaction is read-only")
 
     def _create_table(self, tree):
         """Keys are accepted and never enforced."""

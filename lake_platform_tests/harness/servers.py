@@ -107,6 +107,23 @@ class Mongo(Server):
         ]
 
 
+class ReplicaSet(Mongo):
+    """Of one member."""
+
+    def arguments(self):
+        return [*super().arguments(), "--replSet", "lake"]
+
+    def is_ready(self):
+        from pymongo import MongoClient
+
+        with MongoClient(self.url, directConnection=True) as client:
+            state = client.admin.command("hello")
+            if "setName" not in state:
+                members = [{"_id": 0, "host": f"127.0.0.1:{self.port}"}]
+                client.admin.command("replSetInitiate", {"_id": "lake", "members": members})
+            return state["isWritablePrimary"]
+
+
 class Postgres(Server):
     program = "postgres"
     # Postgres refuses to run as root.

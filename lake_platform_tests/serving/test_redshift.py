@@ -1,8 +1,14 @@
 """The Redshift IO manager, through AWS's driver, against the stand-in."""
 
+import os
+import socket
+from unittest.mock import patch
+
 import pytest
 
 from lake_platform.declarations.server_url import ServerUrl
+from lake_platform.lake.bucket import Bucket
+from lake_platform.lake.root import Lake
 from lake_platform.serving.redshift import Redshift
 from lake_platform.settings import Settings
 from lake_platform_tests.harness.redshift_sql import ROLE
@@ -26,7 +32,9 @@ def test_load_is_one_transaction_with_a_role_and_a_staging_table_of_its_own(shop
     first, second = (s.split()[1] for s in redshift.statements if f"iam_role '{ROLE}'" in s)
     assert first != second
     verbs = " ".join(s.split()[0] for s in redshift.statements if not s.startswith("select"))
-    assert verbs.endswith("begin lock create copy lock delete insert delete insert commit")
+    assert verbs.endswith(
+        "begin lock create copy lock delete insert delete insert create delete insert commit"
+    )
 
 
 def test_error_1023_is_retried_a_few_times(shop, redshift):
@@ -64,6 +72,22 @@ def test_doctor_tries_the_role_and_asks_for_a_lake_on_s3(shop):
     assert "LAKE_REDSHIFT_IAM_ROLE" in shop("doctor", status=1).stdout
     del shop.env["LAKE_URL"]
     assert "Set LAKE_URL to s3://" in shop("doctor", status=1).stdout
+
+
+def test_a_query_that_reads_a_cte_twice_runs_and_one_that_writes_does_not(shop):
+    shop.load("2020-01", [1, 2])
+    twice = "with s as (select id from sale) select sum(a.id * b.id) from s as a cross join s as b"
+    assert shop.served(twice) == [(9,)]
+    for sql in ("select * into copied from sale", "with s as (select 1) delete from sale"):
+        assert "read-only" in shop.fails("query", sql, "--on", "warehouse")
+
+
+def test_a_silent_connection_is_kept_alive(shop, s3):
+    with patch.dict(os.environ, shop.env):
+        url, lake = ServerUrl.parse(shop.env["LAKE_WAREHOUSE_URL"]), Lake(Bucket(s3.new_prefix()))
+        with Redshift(url, "", Settings(), lake)._connect() as connection:
+            assert connection._usock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+            assert connection._usock.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 200
 
 
 def test_stand_in_is_as_strict_as_redshift(shop):

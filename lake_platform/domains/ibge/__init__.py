@@ -56,6 +56,7 @@ source = Source(
     remote=HttpFile(
         lambda settings: f"{settings[URL].rstrip('/')}/api/v1/localidades/distritos",
         name="distritos.json",
+        legacy_tls=True,
     ),
     in_parts=True,
     encoding="windows-1252",
