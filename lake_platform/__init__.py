@@ -27,7 +27,7 @@ from lake_platform.declarations.errors import (
     UsageError,
 )
 from lake_platform.declarations.folding import folded
-from lake_platform.declarations.partitions import Partitioning, group_of, period_of
+from lake_platform.declarations.partitions import Day, Month, Partitioning, group_of, period_of
 from lake_platform.declarations.question import Parameter, Question, Value
 from lake_platform.declarations.remote import Offer, Remote
 from lake_platform.declarations.setting import Setting
@@ -66,6 +66,7 @@ __all__ = [
     "Computation",
     "Connections",
     "DataType",
+    "Day",
     "Domain",
     "Fetch",
     "HttpFile",
@@ -74,6 +75,7 @@ __all__ = [
     "Lookup",
     "MisfitError",
     "MongoCollections",
+    "Month",
     "NotPublishedError",
     "Offer",
     "Parameter",

@@ -58,6 +58,7 @@ class Settings:
 
     alert_urls: str | None = field(default=None, repr=False)
     max_age_days: Annotated[float, Meta(gt=0)] | None = None
+    keep_days: Annotated[float, Meta(ge=0)] = 7
     sensor_seconds: Annotated[int, Meta(ge=1)] = 30
     timezone: str = "UTC"
     daily_cron: str = "0 5 * * *"
@@ -115,7 +116,7 @@ class Settings:
 
     def redact(self, message: str) -> str:
         """The message without any configured password or key, however it is escaped."""
-        secrets = {os.environ.get(name, "") for name in _AWS_SECRETS}
+        secrets = {os.environ.get(name, "").strip() for name in _AWS_SECRETS}
         for name in _SCHEMES:
             if url := getattr(self, name):
                 secrets.add(ServerUrl.parse(url).password)

@@ -21,7 +21,7 @@ class Arrivals:
     ) -> None:
         self._deployment, self._request = deployment, request
         self._selection = Selection(request.names, deployment.graph)
-        self.sources = {source.asset for source in sources}
+        self.sources = {source.asset: deployment.intake(source) for source in sources}
         self.new: dict[Step, str] = {}
         """With a token that changes when the files do."""
         self.asked: set[Step] = set()
@@ -32,11 +32,11 @@ class Arrivals:
         self.unmet: dict[Step, NoInputError] = {}
         """Periods that were asked for and cannot be had."""
         self.notes: list[str] = []
-        for source in sources:
+        for asset, intake in self.sources.items():
             try:
-                self._look(deployment.intake(source), remotes)
+                self._look(intake, remotes)
             except (LakeError, OSError) as error:
-                self.errors[Step(source.asset, WHOLE)] = error
+                self.errors[Step(asset, WHOLE)] = error
 
     def _look(self, intake: Intake, remotes: bool) -> None:
         source, request = intake.source, self._request

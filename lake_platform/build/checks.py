@@ -11,7 +11,7 @@ from lake_platform.build.recipe import Recipe
 from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.table import Check, Reference
 from lake_platform.engines.session import Session
-from lake_platform.lake.load import CheckResult, Load
+from lake_platform.lake.load import ORIGIN, CheckResult, Load
 from lake_platform.lake.sqltext import identifier, identifiers
 
 if TYPE_CHECKING:
@@ -41,6 +41,9 @@ class Staged:
     attached: Sequence[str]
     allow_shrink: bool
     passed_over: Sequence[str]
+    rows_superseded: int = 0
+    keyed: str = ""
+    """A view of the only rows among which a key can repeat, if those are not all."""
 
     @property
     def name(self) -> str:
@@ -83,7 +86,7 @@ def built_in_checks(recipe: Recipe) -> list[TableCheck]:
         checks.append(TableCheck(KEY_UNIQUE, about, _key_unique))
     if recipe.source:
         checks += [
-            TableCheck("row_accounting", "Rows read = rows kept + rows rejected.", _accounting),
+            TableCheck("row_accounting", "Rows read = kept + rejected + superseded.", _accounting),
             TableCheck("readable", "At most 5% of the rows, or ten, are unreadable.", _readable),
             TableCheck(
                 "no_rejects",
@@ -114,7 +117,7 @@ def declared_checks(recipe: Recipe) -> list[TableCheck]:
 
 def _schema(staged: Staged) -> Found:
     declared = {f"{f.name} {f.type}" for f in arrow_schema(staged.recipe.table.columns)}
-    written = {f"{field.name} {field.type}" for field in staged.schema}
+    written = {f"{field.name} {field.type}" for field in staged.schema if field.name != ORIGIN.name}
     problems = [f"{column} is missing" for column in sorted(declared - written)]
     problems += [f"{column} is not declared" for column in sorted(written - declared)]
     if problems and staged.recipe.sql:
@@ -148,7 +151,7 @@ def _no_shrink(staged: Staged) -> Found:
 def _key_unique(staged: Staged) -> Found:
     table = staged.recipe.table
     key = [name for name in table.key if name not in table.partition_values(staged.partition)]
-    repeats = staged.session.repeated(table.name, key or table.key)
+    repeats = staged.session.repeated(staged.keyed or table.name, key or table.key)
     examples = ", ".join("/".join(map(str, row)) for row in repeats)
     return (
         not repeats,
@@ -159,7 +162,8 @@ def _key_unique(staged: Staged) -> Found:
 def _accounting(staged: Staged) -> Found:
     rejected = sum(staged.rejects.values())
     counts = f"{staged.rows_read:,} rows read, {staged.rows_kept:,} kept, {rejected:,} rejected"
-    return staged.rows_read == staged.rows_kept + rejected, counts
+    counts += f", {staged.rows_superseded:,} superseded" if staged.rows_superseded else ""
+    return staged.rows_read == staged.rows_kept + rejected + staged.rows_superseded, counts
 
 
 def _readable(staged: Staged) -> Found:

@@ -7,7 +7,7 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.declarations.errors import LakeError
-from lake_platform.declarations.source import Source
+from lake_platform.sources.intake import Intake
 
 
 def set_aside(deployment: Deployment, snapshot: Snapshot, assets: Collection[str]) -> list[Failure]:
@@ -28,8 +28,8 @@ def set_aside(deployment: Deployment, snapshot: Snapshot, assets: Collection[str
     return failures
 
 
-def passed_over(deployment: Deployment, snapshot: Snapshot, source: Source) -> list[str]:
+def passed_over(intake: Intake, snapshot: Snapshot) -> list[str]:
     # Whoever may not read the inbox can still read the lake. A run reports it as a failure.
     with suppress(LakeError, OSError):
-        return deployment.intake(source).passed_over(snapshot.bronze(source))
+        return intake.passed_over(snapshot.bronze(intake.source))
     return []

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lake_platform.build.code_version import code_used, shape_of
+from lake_platform.build.history import history_sql
 from lake_platform.build.transform import SqlFile, sql_file
 from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.partitions import WHOLE
@@ -82,6 +83,8 @@ class Recipe:
         table, folder = self.table, self.table.sql_folder
         if table.computation:
             reads = table.computation.inputs
+        elif parent := table.history_of:
+            self.sql, reads = SqlFile(folder / "__init__.py", history_sql(parent)), [parent.name]
         else:
             self.sql = sql_file(folder / f"{table.name}.sql")
             reads = self.sql.reads
@@ -108,7 +111,7 @@ class Recipe:
             raise UsageError(f"{table.name} needs a file that cannot be read: {error}") from error
 
     def _version(self, catalog: Catalog) -> str:
-        table, source = self.table, self.source
+        table, source, period = self.table, self.source, self.table.period
         code = []
         if table.computation:
             code.append(
@@ -125,4 +128,7 @@ class Recipe:
             [self.lookup_file(lookup).read_text(encoding="utf-8") for lookup in self.lookups],
             code,
             self._settings_used,
+            *filter(
+                None, [table.latest_by, table.deleted_when, period and (period.unit, period.column)]
+            ),
         )

@@ -66,7 +66,7 @@ def run(deployment: Deployment, request: Request, *, look_at_sources: bool = Tru
     notes += [
         f"Warning: {source.name}: {passed_over_text(files)}"
         for source in sources
-        if (files := passed_over(deployment, after, source))
+        if (files := passed_over(arrivals.sources[source.asset], after))
     ]
     notes += [
         f"Warning: {table.serve.asset} was changed outside the lake, so all its rows are replaced."

@@ -16,7 +16,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.engines.session import SourceFiles
 from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside, fingerprint_of
 from lake_platform.lake.ids import digest
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import Load, Loaded
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifiers
 from lake_platform.settings import Settings
@@ -32,28 +32,31 @@ class SourceTables:
     def __init__(
         self, source: Source, lake: Lake, settings: Settings, graph: Callable[[], Graph]
     ) -> None:
-        self._source, self._lake, self._settings, self._graph = source, lake, settings, graph
+        self.source, self._lake, self._settings, self._graph = source, lake, settings, graph
         self._bronze = lake.bronze(source)
 
     @cached_property
     def recipes(self) -> list[Recipe]:
-        return [r for r in self._graph().recipes.values() if r.source is self._source]
+        return [r for r in self._graph().recipes.values() if r.source is self.source]
 
     @cached_property
     def version(self) -> str:
         return digest([recipe.version for recipe in self.recipes])
 
-    def loaded(self, partition: str) -> list[BronzeFile]:
+    def loaded(self, partition: str) -> list[BronzeFile | Loaded]:
         published = self._lake.published(recipe.table for recipe in self.recipes).values()
         return [
             f for loads in published if partition in loads for f in self.files_of(loads[partition])
         ]
 
-    def files_of(self, load: Load) -> Sequence[BronzeFile]:
+    def files_of(self, load: Load) -> Sequence[BronzeFile | Loaded]:
         """Those that it was made from, whatever has been forgotten since."""
-        wanted, marks = load.inputs.get(self._source.asset), self._bronze.forgotten()
+        if load.growth.source_files:
+            return load.growth.source_files
+        # A load of format 1 has only their fingerprint.
+        wanted, marks = load.inputs.get(self.source.asset), self._bronze.forgotten()
         then = [mark for mark, at in marks.items() if at <= load.loaded_at.timestamp()]
-        history = self._bronze.history(load.partition if self._source.partitioning else WHOLE)
+        history = self._bronze.history(load.partition if self.source.partitioning else WHOLE)
         for forgotten in (then, (), marks):
             for delivery in history:
                 for files in (self._bronze.effective(delivery, forgotten).files, delivery.listed):
@@ -68,7 +71,7 @@ class SourceTables:
         """Rows are compared by a table's key where the source has that, and else whole."""
         from lake_platform.engines.duckdb_session import DuckDbSession
 
-        names = [column.name for column in self._source.columns]
+        names = [column.name for column in self.source.columns]
         keys = (r.table.key for r in self.recipes if r.table.key and set(r.table.key) <= set(names))
         columns, memory = identifiers(next(keys, names)), self._settings.memory_per_core_mb
         with (
@@ -92,14 +95,14 @@ class SourceTables:
     def reading(self, partition: str, files: Sequence[BronzeFile]) -> SourceFiles:
         companions = {
             companion.name: held.files
-            for companion in self._source.companions
+            for companion in self.source.companions
             for held in self._lake.bronze(companion).current().values()
         }
-        return SourceFiles(self._source, partition, files, companions, self._bronze.formats())
+        return SourceFiles(self.source, partition, files, companions, self._bronze.formats())
 
     def without(self, delivery: Delivery, error: BadInputError, cause: str) -> Delivery | None:
         """The delivery with the file that cannot be read set aside. None if it may not be."""
-        source, partition = self._source, delivery.partition
+        source, partition = self.source, delivery.partition
         loaded = {file.sha256 for file in self.loaded(partition)}
         new = [
             file for file in delivery.listed if file in delivery.files and file.sha256 not in loaded

@@ -1,39 +1,49 @@
-"""Builds one partition of a table where no reader sees it, and audits it."""
+"""Builds one partition of a table where no reader sees it, and audits it.
 
-from collections.abc import Iterator, Mapping, Sequence
+A load builds on the one before where it can, and has the rows that a whole build would give.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
 from pyarrow import csv
 
 from lake_platform.build.checks import (
     KEY_UNIQUE,
-    UNREADABLE,
+    WRITTEN_REJECTS,
     Staged,
     built_in_checks,
     checks_of,
     declared_checks,
 )
 from lake_platform.build.deployment import Deployment
+from lake_platform.build.draft import Draft
+from lake_platform.build.file_sets import FileSet, Match
+from lake_platform.build.history import BEFORE
+from lake_platform.build.method import Method, WholeAgainError, method_of
 from lake_platform.build.recipe import Recipe
 from lake_platform.build.snapshot import Snapshot
-from lake_platform.build.transform import REJECTS, RESULT
-from lake_platform.build.writing import SET_ASIDE, changed_by_casting, write_data, write_rejects
+from lake_platform.build.source_feed import SourceFeed
+from lake_platform.build.table_feed import TableFeed
+from lake_platform.build.transform import REJECTS, RESULT, SqlFile
+from lake_platform.build.writing import SET_ASIDE, as_declared, changed_by_casting
 from lake_platform.declarations.columns import arrow_schema
-from lake_platform.declarations.errors import BadInputError, LakeError
-from lake_platform.declarations.source import Source
+from lake_platform.declarations.errors import LakeError, UsageError
+from lake_platform.declarations.table import Table
 from lake_platform.engines.choice import open_session
 from lake_platform.engines.session import Session
-from lake_platform.lake.bronze import BronzeFile
-from lake_platform.lake.ids import new_id
-from lake_platform.lake.load import CheckError, CheckResult, Load, StagedLoad
+from lake_platform.lake.ids import digest, new_id, time_of
+from lake_platform.lake.load import CheckError, CheckResult, Growth, Load, StagedLoad
 from lake_platform.lake.sqltext import identifiers
-from lake_platform.readers.reading import Findings
 
-_SOURCE_ROWS = "lake__source_rows"
 _NO_REJECTS = "select cast(0 as bigint) as row_id, '' as reason where false"
+_REASONS = (
+    f"(select row_id, reason from {SET_ASIDE} union all select row_id, reason from {REJECTS})"
+)
 
 
 @contextmanager
@@ -59,27 +69,23 @@ class Staging:
     ) -> None:
         self._deployment, self._recipe, self._partition = deployment, recipe, partition
         self._stored = deployment.lake.table(recipe.table)
-        self._passed_over: Sequence[str] = ()
         self._snapshot, self._session, self._table = snapshot, session, recipe.table
         self._id = new_id()
         self._published = snapshot.loads(recipe.table).get(partition)
         self._inputs = snapshot.inputs(recipe, partition)
         self._attached = self._attach_tables()
 
-    def build(self, *, allow_shrink: bool) -> StagedLoad:
+    def build(self, *, allow_shrink: bool, force: bool) -> StagedLoad:
         self._stored.check_declaration()
-        source = self._recipe.source
         try:
-            findings = self._attach_source(source, allow_shrink) if source else None
-            rows_read = sum(findings.rows.values()) if findings else None
-            load = self._write_and_audit(rows_read, allow_shrink, drop_repeats=False)
-            # Few files repeat a row, so the search for repeats waits until the key shows one.
-            if source and any(c.name == KEY_UNIQUE and not c.passed for c in load.checks):
-                load = self._write_and_audit(rows_read, allow_shrink, drop_repeats=True)
-            staged = self._passing(load, load.checks)
-            if source and findings:
-                self._deployment.lake.bronze(source).learn(findings.formats)
-            return staged
+            method, why = self._method(), ""
+            if self._published and not force:
+                try:
+                    return self._audited(method, self._base(method, self._published), allow_shrink)
+                except WholeAgainError as error:
+                    why = str(error)
+                    self._stored.discard(self._id)
+            return replace(self._audited(method, None, allow_shrink), whole_because=why)
         except Exception:
             with suppress(LakeError, OSError):
                 self._stored.discard(self._id)
@@ -87,20 +93,160 @@ class Staging:
 
     def audit_published(self) -> StagedLoad:
         """The built-in checks keep their results: they look at nothing that can have changed."""
-        load, source = self._published, self._recipe.source
+        load, table = self._published, self._table
         assert load
         # A declared check may read the source and the transform's CTEs.
-        if self._table.checks and not self._table.computation:
-            if source:
-                self._attach_source(source, allow_shrink=True)
-                self._name_readable_rows(source, drop_repeats=False)
-            self._transform()
-        self._session.attach_loads(self._table, [load])
-        schema = arrow_schema(self._table.columns)
-        staged = self._staged(schema, {}, load.rows_read, load.rows_kept, load.rejects, False)
+        if table.checks and not table.computation:
+            if feed := self._source_feed(Method(None), None):
+                feed.read(may_be_emptied=True)
+            self._transform(self._recipe.sql)
+        self._session.attach_loads(table, [load])
+        counts = load.rows_read, load.rows_kept, load.rejects
+        where = self._session, self._recipe, self._partition
+        staged = Staged(
+            *where, arrow_schema(table.columns), {}, *counts, load, self._attached, False, ()
+        )
         built_in = {check.name for check in built_in_checks(self._recipe)}
         kept = [result for result in load.checks if result.name in built_in]
         return self._passing(load, kept + [c.run(staged) for c in declared_checks(self._recipe)])
+
+    def _method(self) -> Method:
+        method = method_of(self._recipe, self._deployment.settings.engine)
+        if isinstance(input_ := method.input, Table):
+            loads = self._snapshot.loads_read(self._recipe, input_, self._partition)
+            if not loads or any(not set(input_.column_names) <= set(v.columns) for v in loads):
+                if self._table.history_of:
+                    raise LakeError(
+                        f"{input_.name} must be rebuilt first. Run: lake run {input_.name}"
+                    )
+                return Method(self._recipe.sql, f"{input_.name} is not built as it is declared")
+        return method
+
+    def _basis(self, method: Method) -> str:
+        if method.obstacle or not method.input:
+            return ""
+        others = {name: v for name, v in self._inputs.items() if name != method.input.asset}
+        # The origin of a table's row may be a hash, which another release works out differently.
+        return digest(self._recipe.version, others, method.input.asset, duckdb.__version__)
+
+    def _base(self, method: Method, published: Load) -> Load:
+        if method.obstacle or not method.input:
+            raise WholeAgainError(method.obstacle)
+        if self._recipe.fingerprint(published.inputs) != published.fingerprint:
+            raise WholeAgainError("its SQL or its declaration has changed")
+        for name in {*self._inputs, *published.inputs} - {method.input.asset}:
+            if self._inputs.get(name) != published.inputs.get(name):
+                raise WholeAgainError(f"{name} has changed")
+        if published.growth.basis != self._basis(method):
+            raise WholeAgainError("its last load was made in another way")
+        if not self._stored.is_whole(published):
+            raise WholeAgainError("files of its last load are damaged")
+        return published
+
+    def _audited(self, method: Method, base: Load | None, allow_shrink: bool) -> StagedLoad:
+        feed, input_loads, outdated = self._source_feed(method, base), [], None
+        if feed:
+            feed.read(may_be_emptied=allow_shrink)
+            outdated = feed.outdated()
+        elif isinstance(input_ := method.input, Table):
+            loads = self._snapshot.loads_read(self._recipe, input_, self._partition)
+            stored, is_merged = self._deployment.lake.table(input_), bool(input_.latest_by)
+            with_superseded = is_merged and self._table.history_of is input_
+            outdated = TableFeed(self._session, stored, loads, method, with_superseded).read(base)
+            input_loads = [load.id for load in loads]
+        if (parent := self._table.history_of) and not parent.latest_by:
+            self._name_history_so_far(outdated)
+        method = self._transformed(method, base)
+        draft, staged, checks = self._drafted(method, base, feed, outdated, allow_shrink)
+        # Few files repeat a row, so the search for repeats waits until the key shows one.
+        if feed and any(check.name == KEY_UNIQUE and not check.passed for check in checks):
+            feed.read(may_be_emptied=allow_shrink, repeated=staged.keyed or self._table.name)
+            self._stored.discard(self._id)
+            self._transform(method.sql)
+            draft, staged, checks = self._drafted(method, base, feed, outdated, allow_shrink)
+        draft.finish(compact=bool(base))
+        growth = Growth(
+            self._basis(method),
+            feed.files if feed else (),
+            input_loads,
+            draft.rejects.files,
+            draft.superseded.files,
+            feed.passed_over if feed else {},
+            dict(sorted(draft.periods.items())),
+        )
+        load = Load(
+            self._id,
+            self._partition,
+            self._recipe.fingerprint(self._inputs),
+            self._inputs,
+            [column.name for column in draft.kept.columns],
+            draft.kept.files,
+            [file.path for file in draft.rejects.files],
+            staged.rows_read,
+            staged.rejects,
+            checks,
+            self._snapshot.any_generated(self._recipe, self._partition),
+            growth,
+        )
+        passing = self._passing(load, checks)
+        if feed and self._recipe.source:
+            self._deployment.lake.bronze(self._recipe.source).learn(feed.formats)
+        return passing
+
+    def _drafted(
+        self,
+        method: Method,
+        base: Load | None,
+        feed: SourceFeed | None,
+        outdated: Match | None,
+        allow_shrink: bool,
+    ) -> tuple[Draft, Staged, list[CheckResult]]:
+        session, table = self._session, self._table
+        if changed := changed_by_casting(session, table):
+            raise CheckError([CheckResult("schema", False, True, changed)])
+        draft = Draft(
+            session, self._stored, self._id, base, method.is_traced or bool(table.latest_by)
+        )
+        if method.obstacle:
+            draft.kept.split_at = 0
+        if outdated:
+            draft.remove(outdated, rejects_too=bool(feed))
+        added = draft.add(as_declared(session, table, self._partition))
+        where = session, self._recipe, self._partition
+        staged = Staged(
+            *where,
+            draft.kept.schema,
+            {},
+            0,
+            0,
+            {},
+            self._published,
+            self._attached,
+            allow_shrink,
+            (),
+        )
+        shape, *others = checks_of(self._recipe)
+        if not (fit := shape.run(staged)).passed:
+            raise CheckError([fit])
+        draft.settle(added)
+        if feed:
+            draft.reject(_REASONS)
+            session.view(WRITTEN_REJECTS, f"select * from {draft.rejects.view()}")
+        session.view(
+            table.name, f"select {identifiers(table.column_names)} from {draft.kept.view()}"
+        )
+        made = draft.kept.rows + draft.superseded.rows
+        staged = replace(
+            staged,
+            nulls=sum((Counter(file.nulls) for file in draft.kept.files), Counter[str]()),
+            rows_read=sum(file.rows for file in feed.files) if feed else made,
+            rows_kept=draft.kept.rows,
+            rows_superseded=draft.superseded.rows,
+            rejects=dict(sorted(draft.reasons.items(), key=lambda pair: (-pair[1], pair[0]))),
+            passed_over=list(feed.passed_over.values()) if feed else (),
+            keyed=draft.sharing_keys(added) if base and table.key else "",
+        )
+        return draft, staged, [fit, *(check.run(staged) for check in others)]
 
     def _passing(self, load: Load, checks: Sequence[CheckResult]) -> StagedLoad:
         if any(check.blocking and not check.passed for check in checks):
@@ -126,126 +272,52 @@ class Staging:
             self._session.attach_arrow(lookup.name, rows)
         return attached
 
-    def _attach_source(self, source: Source, allow_shrink: bool) -> Findings:
-        files = self._snapshot.deliveries(source)[self._partition].files
-        tables = self._deployment.tables_of(source)
+    def _source_feed(self, method: Method, base: Load | None) -> SourceFeed | None:
+        if not (source := self._recipe.source):
+            return None
         if self._deployment.lake.bronze(source).has_lost_a_record(self._partition):
             raise LakeError(
                 f"The newest record of the files of {source.name} is empty, as after a power cut. "
                 "Put the files that came last in the inbox again."
             )
+        delivery = self._snapshot.deliveries(source)[self._partition]
+        return SourceFeed(self._session, self._deployment.tables_of(source), delivery, method, base)
+
+    def _name_history_so_far(self, outdated: Match | None) -> None:
+        published, table = self._published, self._table
+        self._session.attach_loads(table, filter(None, [published]), BEFORE)
+        if published and outdated:
+            files = FileSet(self._session, table, table.columns, published.files)
+            self._session.view(BEFORE, files.matching(outdated))
+
+    def _transformed(self, method: Method, base: Load | None) -> Method:
+        """An aggregate that sqlglot does not know shows only when the engine binds it."""
         try:
-            findings = self._session.attach_source(
-                _SOURCE_ROWS, tables.reading(self._partition, files)
-            )
-            self._session.materialize(
-                SET_ASIDE,
-                f"select row_id, '{UNREADABLE}' as reason from {_SOURCE_ROWS} where unreadable",
-            )
-        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
-            names = ", ".join(file.name for file in files[:5])
-            raise BadInputError(f"{names} is damaged: {str(error).splitlines()[0]}") from error
-        empty = [file for file in files if not findings.rows[file.name]]
-        if empty and not allow_shrink:
-            _refuse_emptied(empty, tables.loaded(self._partition))
-        self._passed_over = list(findings.passed_over)
-        return findings
+            self._transform(method.sql)
+        except UsageError:
+            if not method.is_traced:
+                raise
+            self._transform(self._recipe.sql)
+            if base:
+                raise WholeAgainError("its SQL combines rows") from None
+            return Method(self._recipe.sql, "its SQL combines rows")
+        return method
 
-    def _write_and_audit(
-        self, rows_read: int | None, allow_shrink: bool, *, drop_repeats: bool
-    ) -> Load:
-        source = self._recipe.source
-        if source:
-            self._name_readable_rows(source, drop_repeats=drop_repeats)
-        self._transform()
-        if changed := changed_by_casting(self._session, self._table):
-            raise CheckError([CheckResult("schema", False, True, changed)])
-        files, schema, nulls = write_data(self._session, self._stored, self._id, self._partition)
-        reject_files, rejects = (
-            write_rejects(self._session, self._stored, self._id) if source else ([], {})
-        )
-        kept = sum(file.rows for file in files)
-        read = kept if rows_read is None else rows_read
-        staged = self._staged(schema, nulls, read, kept, rejects, allow_shrink)
-        shape, *others = checks_of(self._recipe)
-        checks = [shape.run(staged)]
-        if checks[0].passed:
-            checks += [check.run(staged) for check in others]
-        return Load(
-            self._id,
-            self._partition,
-            self._recipe.fingerprint(self._inputs),
-            self._inputs,
-            self._table.column_names,
-            files,
-            reject_files,
-            staged.rows_read,
-            rejects,
-            checks,
-            self._snapshot.any_generated(self._recipe, self._partition),
-        )
-
-    def _name_readable_rows(self, source: Source, *, drop_repeats: bool) -> None:
-        """The SQL file sees the source without the rows that are set aside here."""
-        session, columns = self._session, identifiers(c.name for c in source.columns)
-        if drop_repeats:
-            session.materialize(
-                SET_ASIDE,
-                f"select row_id, reason from {SET_ASIDE} union all "
-                f"select row_id, 'duplicate' as reason from {_SOURCE_ROWS} where not unreadable "
-                f"qualify row_number() over (partition by {columns} order by row_id) > 1",
-            )
-        rows = f"select row_id, source_file, source_row, {columns} from {_SOURCE_ROWS}"
-        if session.rows(f"select 1 from {SET_ASIDE} limit 1"):
-            rows += f" anti join {SET_ASIDE} using (row_id)"
-        session.view(source.asset, rows)
-
-    def _staged(
-        self,
-        schema: pa.Schema,
-        nulls: Mapping[str, int],
-        read: int,
-        kept: int,
-        rejects: Mapping[str, int],
-        allow_shrink: bool,
-    ) -> Staged:
-        where = self._session, self._recipe, self._partition
-        counts = read, kept, rejects
-        return Staged(
-            *where,
-            schema,
-            nulls,
-            *counts,
-            self._published,
-            self._attached,
-            allow_shrink,
-            self._passed_over,
-        )
-
-    def _transform(self) -> None:
-        session, table, sql = self._session, self._table, self._recipe.sql
+    def _transform(self, sql: SqlFile | None) -> None:
+        session, table = self._session, self._table
         session.materialize(REJECTS, _NO_REJECTS)
         if table.computation:
             session.compute(RESULT, table.computation)
         elif sql:
             labels = {c.name: session.stored_type(c.type) for c in table.columns if c.type.values}
             taken = {table.name, *sql.reads, *self._attached}
+            now = {"now": time_of(self._id).replace(tzinfo=None)} if table.history_of else {}
             try:
-                for each in sql.statements(self._recipe.parameters(self._partition), labels, taken):
+                for each in sql.statements(
+                    self._recipe.parameters(self._partition) | now, labels, taken
+                ):
                     (session.materialize if each.materialized else session.view)(
                         each.name, each.query
                     )
             except session.mistakes as error:
                 raise sql.explain(error) from error
-
-
-def _refuse_emptied(empty: Sequence[BronzeFile], loaded: Sequence[BronzeFile]) -> None:
-    """A new file without rows adds nothing. In place of a loaded one, it is a failed export."""
-    names, contents = {file.name for file in loaded}, {file.sha256 for file in loaded}
-    for file in (file for file in empty if file.name in names and file.sha256 not in contents):
-        error = BadInputError(
-            f"{file.name} is empty now: it holds no records. If its rows are to go, run with "
-            "--allow-shrink."
-        )
-        error.file = file.name
-        raise error

@@ -135,7 +135,7 @@ def _build(
     from lake_platform.build.staging import staging
 
     with staging(deployment, recipe, partition, snapshot, cores) as work:
-        return work.build(allow_shrink=request.allow_shrink)
+        return work.build(allow_shrink=request.allow_shrink, force=request.force)
 
 
 def audit(
@@ -178,7 +178,9 @@ def ship(
 
 def serve(deployment: Deployment, table: Table, partition: str, request: Request) -> None:
     assert table.serve
-    served = deployment.target(table.serve.role).serve(table, partition, adopt=request.adopt)
+    served = deployment.target(table.serve.role).serve(
+        table, partition, adopt=request.adopt, anew=request.force
+    )
     Copies(deployment).remember(table, served)
 
 

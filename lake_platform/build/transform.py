@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from lake_platform.declarations.errors import UsageError
 REJECTS = "rejects"
 """The CTE in which a transform names the source rows it leaves out: `row_id` and `reason`."""
 RESULT = "lake__result"
+INPUT = "lake__input"
+"""Stands for the input that grows, with just the rows that a build has to look at."""
 _CLOCK = (exp.CurrentDate, exp.CurrentTimestamp, exp.Localtimestamp)
 _CLOCK_FUNCTIONS = ("now", "today", "get_current_timestamp", "current_localtimestamp")
 
@@ -41,7 +44,14 @@ class SqlFile:
         if not isinstance(self.tree, exp.Query | exp.Pivot | exp.Values):
             raise UsageError(f"{path} must hold one query, and nothing else.")
         tables = (table for table in self.tree.find_all(exp.Table) if table.name)
-        self.reads = sorted({table.name.lower() for table in tables if not _cte_of(table)})
+        names = {table.name.lower() for table in tables if not cte_of(table)}
+        self.reads = sorted(name for name in names if not name.startswith("lake__"))
+
+    def copy(self) -> "SqlFile":
+        """Whose tree may be changed."""
+        other = copy(self)
+        other.tree = self.tree.copy()
+        return other
 
     @property
     def reads_the_clock(self) -> bool:
@@ -112,7 +122,7 @@ def sql_file(path: Path) -> SqlFile:
 _parsed = cache(SqlFile)
 
 
-def _cte_of(table: exp.Table) -> exp.CTE | None:
+def cte_of(table: exp.Table) -> exp.CTE | None:
     """A CTE is seen by those after it, by the query, and by itself only if it is recursive."""
     node: exp.Expr = table
     while (parent := node.parent) and not table.db:
@@ -128,11 +138,16 @@ def _cte_of(table: exp.Table) -> exp.CTE | None:
     return None
 
 
+def point_at(table: exp.Table, name: str) -> None:
+    """Its columns can still be qualified as before."""
+    if not table.alias:
+        table.set("alias", exp.TableAlias(this=table.this.copy()))
+    table.set("this", exp.to_identifier(name))
+
+
 def _rename(cte: exp.CTE, name: str, tree: exp.Expr) -> None:
-    for table in [table for table in tree.find_all(exp.Table) if _cte_of(table) is cte]:
-        if not table.alias:
-            table.set("alias", exp.TableAlias(this=table.this.copy()))
-        table.set("this", exp.to_identifier(name))
+    for table in [table for table in tree.find_all(exp.Table) if cte_of(table) is cte]:
+        point_at(table, name)
     cte.args["alias"].set("this", exp.to_identifier(name))
 
 

@@ -1,33 +1,20 @@
-"""Writes a transform's result and its rejects as the files of a load."""
+"""Turns a transform's result into the declared columns, and changes no value unasked."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from lake_platform.build.checks import WRITTEN_REJECTS
-from lake_platform.build.transform import REJECTS, RESULT
+from lake_platform.build.transform import RESULT
 from lake_platform.declarations.columns import one_of
-from lake_platform.declarations.table import Table
+from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.table import ARRIVAL, Table
 from lake_platform.engines.session import Session
-from lake_platform.lake.delta import LakeTable
-from lake_platform.lake.load import DataFile
+from lake_platform.lake.load import ORIGIN
 from lake_platform.lake.sqltext import identifier
-from lake_platform.lake.store import Entry
 from lake_platform.readers.numbers import has_more_digits
 
 _FRACTIONAL = r"double|float|decimal\(\d+, ?[1-9]"
 SET_ASIDE = "lake__set_aside"
 """The source rows that the SQL file never sees: `row_id` and `reason`."""
-
-
-class Written(NamedTuple):
-    files: Sequence[DataFile]
-    schema: pa.Schema
-    nulls: Counter[str]
 
 
 def changed_by_casting(session: Session, table: Table) -> str:
@@ -58,47 +45,29 @@ def changed_by_casting(session: Session, table: Table) -> str:
     )
 
 
-def write_data(session: Session, stored: LakeTable, load_id: str, partition: str) -> Written:
+def as_declared(session: Session, table: Table, partition: str) -> str:
     """Columns that the SQL lacks or adds are left for the schema check to report."""
-    table, given = stored.table, session.columns(f"select * from {RESULT}")
+    given = dict(session.columns(f"select * from {RESULT}"))
     types = {column.name: column.type for column in table.columns}
     values = table.partition_values(partition).items()
     types |= {name: one_of(value) for name, value in values if isinstance(value, str)}
-    casts = [
+    selected = [
         f"{session.cast(identifier(name), given[name], type_)} as {identifier(name)}"
         for name, type_ in types.items()
         if name in given
     ]
-    extras = [identifier(name) for name in given if name not in types]
-    folder = stored.data_folder(load_id)
-    session.write(table.name, f"select {', '.join(casts + extras)} from {RESULT}", folder)
-    files, nulls = [], Counter[str]()
-    for entry in _parquet_in(stored, folder):
-        with stored.store.open(entry.path) as stream:
-            footer = pq.read_metadata(stream)
-        files.append(DataFile(entry.path, entry.size, footer.num_rows))
-        for group in map(footer.row_group, range(footer.num_row_groups)):
-            for chunk in map(group.column, range(group.num_columns)):
-                nulls[chunk.path_in_schema] += chunk.statistics.null_count
-    return Written(files, footer.schema.to_arrow_schema(), nulls)
+    if table.latest_by and ORIGIN.name not in given:
+        selected.append(f"cast({_arrival(table, given)} as bigint) as {ORIGIN.name}")
+    unasked = {ARRIVAL} if table.latest_by else set()
+    selected += [identifier(name) for name in given if name not in {*types, *unasked}]
+    return f"select {', '.join(selected)} from {RESULT}"
 
 
-def write_rejects(
-    session: Session, stored: LakeTable, load_id: str
-) -> tuple[list[str], dict[str, int]]:
-    """The files, and how many rows each reason has."""
-    reasons = (
-        f"(select row_id, reason from {SET_ASIDE} union all select row_id, reason from {REJECTS})"
-    )
-    if not session.rows(f"select 1 from {reasons} as reasons limit 1"):
-        return [], {}
-    folder = f"{stored.record_folder(load_id)}/rejects"
-    session.write_rejects(WRITTEN_REJECTS, reasons, folder)
-    counts = session.rows(
-        f"select reason, count(*) as n from {WRITTEN_REJECTS} group by 1 order by 2 desc, 1"
-    )
-    return [entry.path for entry in _parquet_in(stored, folder)], dict(counts)
-
-
-def _parquet_in(stored: LakeTable, folder: str) -> list[Entry]:
-    return [entry for entry in stored.store.files(folder) if entry.path.endswith(".parquet")]
+def _arrival(table: Table, given: Collection[str]) -> str:
+    """Where the SQL combines rows, only it can say when the result arrived."""
+    if ARRIVAL not in given and table.latest_by == ARRIVAL:
+        raise UsageError(
+            f"{table.name} is merged by arrival, which its SQL loses by combining rows. "
+            f"Select {ARRIVAL} in it, as max({ARRIVAL}) does."
+        )
+    return ARRIVAL if ARRIVAL in given else "0"

@@ -91,7 +91,7 @@ def _spark(deployment: Deployment) -> str:
         settings.scratch_folder() as scratch,
         closing(open_session(settings, store, Path(scratch), 1)) as session,
     ):
-        session.write("probe", "select 1 as n", folder)
+        session.attach_files("probe", [Column("n", INT)], session.write("select 1 as n", folder))
         session.rows("select n from probe")
     return f"{settings.spark_master} can write to the lake"
 

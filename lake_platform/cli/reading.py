@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ import click
 
 from lake_platform.cli.context import open_deployment, say
 from lake_platform.cli.output import FORMATS, choose_format, emit, table_text
-from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.errors import LakeError, UsageError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -130,9 +131,15 @@ def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
     if due:
         yield f"Due to be built by `lake run`: {', '.join(due)}."
     in_use = {table.domain for table in report}
-    idle = [s.name for a, s in catalog.sources.items() if a in plan.waiting and s.domain in in_use]
+    inbox = found.deployment.inbox
+    idle = [s for a, s in catalog.sources.items() if a in plan.waiting and s.domain in in_use]
+    # Whoever may not read the inbox can still read the lake.
+    with suppress(LakeError, OSError):
+        if filled := [source for source in idle if inbox.entries(source)]:
+            yield f"Has files that are not loaded: {', '.join(source.name for source in filled)}."
+        idle = [source for source in idle if source not in filled]
     if idle:
-        yield f"No input yet, in {found.deployment.inbox.store.root}: {', '.join(idle)}."
+        yield f"No input yet, in {inbox.store.root}: {', '.join(source.name for source in idle)}."
 
 
 def _listing(catalog: Catalog) -> list[dict[str, str]]:

@@ -20,6 +20,7 @@ def report(
     failures = [*outcome.failures, *outcome.unmet, *_update_dashboard(deployment, dashboard)]
     loads: dict[str, list[Load]] = defaultdict(list)
     warnings, checked, served = {}, set(), set()
+    whole: dict[str, dict[str, None]] = defaultdict(dict)
     for result in outcome.results:
         asset, staged = result.step.asset, result.product
         if isinstance(staged, StagedLoad):
@@ -27,6 +28,8 @@ def report(
                 checked.add(asset)
             else:
                 loads[asset].append(staged.load)
+            if staged.whole_because:
+                whole[staged.whole_because][asset] = None
             # Rejects are in the table already. Of other warnings, the newest partition's is shown.
             for check in (c for c in staged.checks if not c.passed and c.name != "no_rejects"):
                 warnings[asset, check.name] = f"{result.step}: {check.message}"
@@ -38,6 +41,8 @@ def report(
         say(f"Served {len(served)} table{'s' * (len(served) > 1)}. `lake status` lists them all.")
     elif not loads and not failures:
         say("Nothing new to publish.")
+    for reason, tables in () if brief else whole.items():
+        say(f"Rebuilt whole, since {reason}: {', '.join(tables)}.")
     if checked:
         say(f"Checked again: {', '.join(sorted(checked))}.")
     for warning in () if brief else warnings.values():
@@ -57,6 +62,8 @@ def _by_table(deployment: Deployment, loads: dict[str, list[Load]]) -> str:
         own, rejects = loads[table], rejects_of(loads[table])
         name = f"{table} ({len(own)} partitions)" if own[1:] else Step(table, own[0].partition)
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
+        if superseded := sum(load.rows_superseded for load in own):
+            name = f"{name} ({superseded:,} superseded)"
         rows.append((name, sum(load.rows_kept for load in own), rejects.total(), reasons))
     return table_text(["table", "kept", "rejected", "reasons"], rows)
 

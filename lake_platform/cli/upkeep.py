@@ -93,16 +93,16 @@ def forget(file: str, undo: bool) -> None:
 @click.option(
     "--keep-days",
     type=click.FloatRange(min=0),
-    default=7,
-    show_default=True,
-    help="How long a replaced load stays, for rollback and open readers.",
+    help="How long a replaced load stays, for rollback and open readers. Default: LAKE_KEEP_DAYS.",
 )
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
-def vacuum(keep_days: float, dry_run: bool) -> None:
+def vacuum(keep_days: float | None, dry_run: bool) -> None:
     """Remove old loads and what killed runs left. Bronze is never touched."""
     from lake_platform.build.vacuum import vacuum
 
-    garbage = vacuum(open_deployment(), keep_days, dry_run=dry_run)
+    deployment = open_deployment()
+    days = deployment.settings.keep_days if keep_days is None else keep_days
+    garbage = vacuum(deployment, days, dry_run=dry_run)
     if garbage:
         click.echo(
             table_text(["of", "name", "bytes"], [(g.owner, g.name, g.size) for g in garbage])

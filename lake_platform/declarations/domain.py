@@ -40,6 +40,8 @@ class Domain:
     def __post_init__(self) -> None:
         require_plain_name(self.name)
         require_lists(self, sources=Source, tables=Table, questions=Question, needs=str)
+        histories = (table.history_table for table in self.tables if table.history)
+        self.tables = list(dict.fromkeys([*self.tables, *histories]))
         for source in self.sources:
             source.domain = self.name
         self.find_sql_in(_SHIPPED_SQL / self.name)

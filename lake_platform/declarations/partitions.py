@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import ClassVar, Literal
 
 from lake_platform.declarations.errors import UsageError
 
@@ -63,3 +63,21 @@ class Partitioning:
         held: Sequence[str | int] = [period] if len(self.period_columns) == 1 else numbers
         group = {self.group_column: group_of(key)} if self.group_column else {}
         return group | dict(zip(self.period_columns, held, strict=True))
+
+
+@dataclass(frozen=True)
+class Period:
+    """Splits a table by the date in one of its columns, whichever file a row came in."""
+
+    column: str
+    unit: ClassVar[str]
+    key_length: ClassVar[int]
+    """A partition's key is this much of the date, as ISO 8601 writes it."""
+
+
+class Day(Period):
+    unit, key_length = "day", 10
+
+
+class Month(Period):
+    unit, key_length = "month", 7

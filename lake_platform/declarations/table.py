@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import timedelta
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from lake_platform.declarations.columns import Column
+from lake_platform.declarations.columns import TIMESTAMP, Column
 from lake_platform.declarations.errors import UsageError
-from lake_platform.declarations.partitions import Partitioning
+from lake_platform.declarations.partitions import Partitioning, Period
 from lake_platform.declarations.validation import (
     require_lists,
     require_plain_name,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
     from lake_platform.settings import Settings
 
+ARRIVAL = "row_id"
 Fetch = Callable[[str], "pa.RecordBatchReader"]
 
 
@@ -112,7 +114,14 @@ class Table:
     serve: Serving | None = None
     references: Sequence[Reference] = ()
     checks: Sequence[Check] = ()
-    partitioning: Partitioning | None = None
+    latest_by: str | None = None
+    """Of the rows with one key, that with the greatest value here wins, then the last to arrive."""
+    deleted_when: str | None = None
+    """With `latest_by`: a condition, in SQL, under which the winning row deletes its key."""
+    history: bool = False
+    """Also keep every version of each key, in the table `<name>_history`."""
+    partition_by: Period | Partitioning | None = None
+    """The date in one of its columns, or the partitions of its source's files."""
     export_csv: bool = False
     may_be_empty: bool = False
     """No rows is a valid result, and so is any fall in their number."""
@@ -128,6 +137,7 @@ class Table:
 
     domain: str = field(init=False, default="")
     sql_folder: Path = field(init=False, default=Path())
+    history_of: Table | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
@@ -138,8 +148,7 @@ class Table:
         names = self.column_names
         sort_by = self.serve.sort_by if self.serve else ()
         for name in (*self.key, *sort_by, *(reference.column for reference in self.references)):
-            if name not in names:
-                raise UsageError(f"{self.name} has no column {name}.{suggestion(name, names)}")
+            self.column(name)
         if repeated := {name for name in names if names.count(name) > 1}:
             raise UsageError(f"{self.name} declares a column twice: {', '.join(sorted(repeated))}")
         required = {column.name for column in self.columns if not column.nullable}
@@ -148,6 +157,64 @@ class Table:
                 f"The key of {self.name} cannot be NULL. Remove nullable=True from "
                 f"{', '.join(sorted(unfit))}."
             )
+        self._check_merging()
+        self._check_partition_by()
+
+    def _check_merging(self) -> None:
+        if (self.latest_by or self.history) and not self.key:
+            raise UsageError(f"{self.name} needs a key, to tell which rows are versions of one.")
+        if self.deleted_when and not self.latest_by:
+            raise UsageError(f'deleted_when needs latest_by. For arrival, that is "{ARRIVAL}".')
+        if self.latest_by and self.latest_by != ARRIVAL:
+            require_type("latest_by", self.latest_by, str, "one column's name")
+            if self.column(self.latest_by).nullable and self.history:
+                raise UsageError(
+                    f"Each version needs its time. Remove nullable=True from {self.latest_by}."
+                )
+        if self.history and (taken := {"valid_from", "valid_to"} & set(self.column_names)):
+            raise UsageError(f"A history adds the column {min(taken)}. Rename that of {self.name}.")
+        if self.history and self.partitioning:
+            raise UsageError("A table with a history can be split by Day or Month alone.")
+
+    def _check_partition_by(self) -> None:
+        if self.partition_by and not self.partitioning:
+            require_type("partition_by", self.partition_by, Period, 'Day("column") or Month(...)')
+        if self.period and not self.column(self.period.column).type.is_time:
+            raise UsageError(f"{self.period.column} must be a DATE or TIMESTAMP.")
+
+    @property
+    def partitioning(self) -> Partitioning | None:
+        """Each of these partitions has loads of its own."""
+        return self.partition_by if isinstance(self.partition_by, Partitioning) else None
+
+    @property
+    def period(self) -> Period | None:
+        """These partitions share each load, so that a row moves between them in one commit."""
+        return self.partition_by if isinstance(self.partition_by, Period) else None
+
+    def column(self, name: str) -> Column:
+        for column in (column for column in self.columns if column.name == name):
+            return column
+        raise UsageError(f"{self.name} has no column {name}.{suggestion(name, self.column_names)}")
+
+    @cached_property
+    def history_table(self) -> Table:
+        by_column = self.latest_by and self.latest_by != ARRIVAL
+        time = self.column(str(self.latest_by)).type if by_column else TIMESTAMP
+        versions = Table(
+            name=f"{self.name}_history",
+            layer=self.layer,
+            description=f"Every version of each row of {self.name}.",
+            columns=[
+                *(replace(c, nullable=c.name not in self.key) for c in self.columns),
+                Column("valid_from", time, "When this version began."),
+                Column("valid_to", time, "When it ended. NULL while it is current.", nullable=True),
+            ],
+            serve=self.serve and replace(self.serve, name=f"{self.serve.name}_history"),
+            may_be_empty=True,
+        )
+        versions.history_of = self
+        return versions
 
     @property
     def asset(self) -> str:

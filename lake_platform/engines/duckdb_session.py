@@ -9,16 +9,16 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from lake_platform.declarations.columns import DataType
+from lake_platform.declarations.columns import TEXT, Column, DataType
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Computation, Table
-from lake_platform.engines.session import Session, SourceFiles
+from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.lake import duck
 from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.lake.store import Store
-from lake_platform.lake.views import select_loads
+from lake_platform.lake.views import select_loads, select_rows
 from lake_platform.readers.arrays import integers, numbers_of
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import Landing, land
@@ -32,6 +32,8 @@ class DuckDbSession(Session):
         super().__init__(store, scratch)
         self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
         self._connection.execute("set preserve_insertion_order = false")
+        self._copies: dict[str, Path] = {}
+        """Where the files that it has written can be read on this machine."""
 
     def attach_source(self, name: str, files: SourceFiles) -> Findings:
         self._landing = self.land(files)
@@ -43,11 +45,11 @@ class DuckDbSession(Session):
         reading = Reading(
             given.source, given.partition, self._connection, self.scratch, beside, given.formats
         )
-        return land(self._files(given.files), reading)
+        return land(self._files(given.files), reading, given.first_number)
 
-    def attach_loads(self, table: Table, loads: Iterable[Load]) -> None:
+    def attach_loads(self, table: Table, loads: Iterable[Load], name: str = "") -> None:
         self.store.attach(self._connection)
-        self.view(table.name, select_loads(self.store, table, loads))
+        self.view(name or table.name, select_loads(self.store, table, loads))
 
     def attach_arrow(self, name: str, rows: pa.Table) -> None:
         self._connection.register(name, rows)
@@ -61,17 +63,32 @@ class DuckDbSession(Session):
     def materialize(self, name: str, query: str) -> None:
         self._connection.execute(f"create or replace table {identifier(name)} as {query}")
 
-    def write(self, name: str, query: str, folder: str) -> None:
-        written = self.save(query, f"{folder}/part-0.parquet")
-        self.view(name, f"from {duck.read_parquet([written])}")
+    def attach_files(self, name: str, columns: Sequence[Column], paths: Sequence[str]) -> None:
+        self.store.attach(self._connection)
+        uris = [self._copies.get(path) or self.store.uri(path) for path in paths]
+        names = identifiers([*(column.name for column in columns), FILE])
+        rows = f"select {names} from {duck.read_parquet(uris, FILE)}"
+        self.view(name, rows if uris else select_rows([*columns, Column(FILE, TEXT)]))
 
-    def save(self, query: str, path: str) -> Path:
+    def write(self, query: str, folder: str, split_at: int = 0) -> list[str]:
+        draft, paths = self.scratch / f"{uuid.uuid4().hex}.parquet", []
+        duck.write_parquet(self._connection, query, draft, split_at=split_at)
+        for file in sorted(draft.iterdir()) if split_at else [draft]:
+            file = file.rename(self.scratch / f"part-{uuid.uuid4().hex[:12]}.parquet")
+            paths.append(path := f"{folder}/{file.name}")
+            self._copies[path] = self.store.put(file, path)
+        return paths
+
+    def save(self, query: str, path: str) -> None:
         file = self.scratch / f"{uuid.uuid4().hex}.parquet"
         duck.write_parquet(self._connection, query, file)
-        return self.store.put(file, path)
+        self.store.put(file, path)
 
-    def write_rejects(self, name: str, reasons: str, folder: str) -> None:
-        self.write(name, self._landing.rejects(reasons), folder)
+    def write_rejects(self, reasons: str, folder: str) -> list[str]:
+        return self.write(self._landing.rejects(reasons), folder)
+
+    def _open(self, path: str) -> pa.NativeFile:
+        return pa.OSFile(str(self._copies[path])) if path in self._copies else super()._open(path)
 
     def stored_type(self, type_: DataType) -> str:
         return f"enum({literals(type_.values)})" if type_.values else type_.sql

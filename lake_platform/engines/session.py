@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from lake_platform.declarations.columns import DataType
+from lake_platform.declarations.columns import Column, DataType
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Computation, Table
 from lake_platform.lake.bronze import BronzeFile
@@ -17,8 +17,12 @@ from lake_platform.lake.store import Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
     from lake_platform.readers.reading import Findings
+
+
+FILE = "lake__file"
 
 
 class SourceFiles(NamedTuple):
@@ -30,6 +34,8 @@ class SourceFiles(NamedTuple):
     companions: Mapping[str, Sequence[BronzeFile]]
     formats: Mapping[str, Collection[str]]
     """By column, how the source's other files have been written."""
+    first_number: int = 0
+    """That of the first of these files, in `row_id`."""
 
 
 class Session(ABC):
@@ -47,7 +53,7 @@ class Session(ABC):
         """Names the typed rows of bronze files, as `Landing.typed` has them."""
 
     @abstractmethod
-    def attach_loads(self, table: Table, loads: Iterable[Load]) -> None: ...
+    def attach_loads(self, table: Table, loads: Iterable[Load], name: str = "") -> None: ...
 
     @abstractmethod
     def attach_arrow(self, name: str, rows: pa.Table) -> None: ...
@@ -60,11 +66,15 @@ class Session(ABC):
         """Like `view`, but the rows are worked out once."""
 
     @abstractmethod
-    def write(self, name: str, query: str, folder: str) -> None:
-        """Replaces a folder of the lake with the rows, as Parquet, and names what was written."""
+    def attach_files(self, name: str, columns: Sequence[Column], paths: Sequence[str]) -> None:
+        """Names these columns of some of the lake's Parquet files, and each row's file as FILE."""
 
     @abstractmethod
-    def write_rejects(self, name: str, reasons: str, folder: str) -> None:
+    def write(self, query: str, folder: str, split_at: int = 0) -> list[str]:
+        """Adds the rows to a folder of the lake as Parquet, and returns at least one path."""
+
+    @abstractmethod
+    def write_rejects(self, reasons: str, folder: str) -> list[str]:
         """Like `write`, for the source rows that `reasons` lists, with their original values."""
 
     @abstractmethod
@@ -80,6 +90,16 @@ class Session(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def footer(self, path: str) -> tuple[pq.FileMetaData, int]:
+        """With the file's size."""
+        import pyarrow.parquet as pq
+
+        with self._open(path) as stream:
+            return pq.read_metadata(stream), stream.size()
+
+    def _open(self, path: str) -> pa.NativeFile:
+        return self.store.open(path)
 
     def stored_type(self, type_: DataType) -> str:
         return type_.sql

@@ -20,19 +20,19 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import SparkSession as Spark
+from pyspark.sql.functions import col, lit
 from sqlglot import exp
 
 from lake_platform.declarations.columns import BIGINT, BOOLEAN, TEXT, Column
 from lake_platform.declarations.errors import LakeError, TransientError, UsageError
 from lake_platform.declarations.table import Computation, Table
-from lake_platform.engines.session import Session, SourceFiles
+from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.engines.spark_tasks import Tasks
 from lake_platform.lake.aws import Access
 from lake_platform.lake.bucket import Bucket
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
-from lake_platform.lake.views import REJECT_COLUMNS
 from lake_platform.readers.reading import Findings
 from lake_platform.settings import Settings
 
@@ -78,10 +78,10 @@ class SparkSession(Session):
         self._name(name, self._read([f"{self._folder}/landed"], [*_ROW_COLUMNS, *source.columns]))
         return findings
 
-    def attach_loads(self, table: Table, loads: Iterable[Load]) -> None:
+    def attach_loads(self, table: Table, loads: Iterable[Load], name: str = "") -> None:
         self._attached[table] = listed = list(loads)
         paths = [file.path for load in listed for file in load.files]
-        self._name(table.name, self._read(paths, table.columns))
+        self._name(name or table.name, self._read(paths, table.columns))
 
     def attach_arrow(self, name: str, rows: pa.Table) -> None:
         self._name(name, self._spark.createDataFrame(rows))
@@ -93,26 +93,33 @@ class SparkSession(Session):
     def view(self, name: str, query: str) -> None:
         self._name(name, self._frame(query))
 
+    def attach_files(self, name: str, columns: Sequence[Column], paths: Sequence[str]) -> None:
+        file = col("_metadata.file_name") if paths else lit("")
+        self._name(name, self._read(paths, columns).withColumn(FILE, file))
+
     def materialize(self, name: str, query: str) -> None:
         """As files, which outlive a worker."""
-        self.write(name, query, f"{self._folder}/{uuid.uuid4().hex}")
-
-    def write(self, name: str, query: str, folder: str) -> None:
-        frame, uri = self._frame(query), _hadoop_uri(self.store.uri(folder))
-        frame.write.parquet(uri, mode="overwrite")
-        self.store.sync(folder)
+        frame, folder = self._frame(query), f"{self._folder}/{uuid.uuid4().hex}"
+        frame.write.parquet(uri := _hadoop_uri(self.store.uri(folder)))
         self._name(name, self._spark.read.schema(frame.schema).parquet(_exact(uri)))
 
-    def write_rejects(self, name: str, reasons: str, folder: str) -> None:
-        listed = f"{self._folder}/{uuid.uuid4().hex}"
-        self.write(name, f"select * from {reasons} as reasons", listed)
-        files = [
-            entry.path for entry in self.store.files(listed) if entry.path.endswith(".parquet")
-        ]
+    def write(self, query: str, folder: str, split_at: int = 0) -> list[str]:
+        """Each task writes a file of its own, whatever its size."""
+        before = self._parquet_in(folder)
+        self._frame(query).write.parquet(_hadoop_uri(self.store.uri(folder)), mode="append")
+        self.store.sync(folder)
+        return [path for path in self._parquet_in(folder) if path not in before]
+
+    def write_rejects(self, reasons: str, folder: str) -> list[str]:
+        files = self.write(f"select * from {reasons} as reasons", f"{self._folder}/reasons")
+        prefix = f"{folder}/part-{uuid.uuid4().hex[:12]}"
         self._on_executors(
-            partial(self._tasks.write_rejects, self._source, files, folder), self._slices
+            partial(self._tasks.write_rejects, self._source, files, prefix), self._slices
         )
-        self._name(name, self._read([folder], REJECT_COLUMNS))
+        return [path for path in self._parquet_in(folder) if path.startswith(prefix)]
+
+    def _parquet_in(self, folder: str) -> list[str]:
+        return [e.path for e in self.store.files(folder) if e.path.endswith(".parquet")]
 
     def columns(self, query: str) -> Mapping[str, str]:
         return dict(self._frame(query).dtypes)

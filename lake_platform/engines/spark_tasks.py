@@ -40,14 +40,14 @@ class Tasks:
             return landing.findings
 
     def write_rejects(
-        self, source: Source, reasons: Sequence[str], folder: str, number: int
+        self, source: Source, reasons: Sequence[str], prefix: str, number: int
     ) -> None:
         with self._session() as session:
             landed, *listed = (
                 self.store.local(p, session.scratch) for p in (self._landed(number), *reasons)
             )
             landing = Landing(f"from {read_parquet([landed])}", source.columns, Findings())
-            session.save(landing.rejects(read_parquet(listed)), f"{folder}/part-{number}.parquet")
+            session.save(landing.rejects(read_parquet(listed)), f"{prefix}-{number}.parquet")
 
     def compute(
         self, computation: Computation, inputs: Mapping[Table, Sequence[Load]], _: int

@@ -22,9 +22,10 @@ _given_up: dict[str, float] = {}
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or correct its name.",
     "NoCredentials|PartialCredentials|ProfileNotFound|InvalidAccessKeyId|SignatureDoesNotMatch"
-    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval|Login": (
+    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval|Login|Invalid header": (
         "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE and its login."
     ),
+    "ConfigParse": "Mend that file.",
     r"AccessDenied|\(403\)": "Give these credentials the IAM policy in docs/deployment.md.",
 }
 
@@ -60,7 +61,15 @@ def client(service: str) -> Any:
         retries={"mode": "standard", "max_attempts": RETRIES},
     )
     with _CREATING:
-        return _session().client(service, region(), config=config)
+        session = _session()
+        try:
+            session.get_credentials()
+        except (ValueError, OSError) as error:
+            raise LakeError(
+                f"The AWS profile {session.profile_name} gives no credentials: {error}. Check its "
+                "credential_process."
+            ) from error
+        return session.client(service, region(), config=config)
 
 
 def keys(of_client: Any = None) -> Keys:

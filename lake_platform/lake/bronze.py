@@ -10,9 +10,10 @@ Nothing here is ever rewritten, so runs at the same time need no lock.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -23,6 +24,7 @@ from lake_platform.lake.ids import digest, folder_name, new_id
 from lake_platform.lake.store import Entry, Store
 
 _READ_BYTES = 2**22
+_MOST_ADDED = 100
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,10 @@ class _Record:
     partition: str
     files: list[BronzeFile]
     set_aside: Sequence[SetAside] = ()
+    base: str = ""
+    """The id of a record whose files come before these, so that a daily record stays small."""
+    adds_since: str = ""
+    """From this delivery on, each has only added files. Those before it need not be read."""
 
 
 def fingerprint_of(files: Iterable[BronzeFile]) -> str:
@@ -123,7 +129,9 @@ class Bronze:
     def __init__(self, store: Store, source: Source) -> None:
         self._store = store
         self._root = f"{source.domain}/raw/{source.name}"
-        self._records: dict[str, Delivery] = {}
+        self._records: dict[str, _Record] = {}
+        self._deliveries: dict[str, Delivery] = {}
+        self._effective: dict[tuple[str, ...], Delivery] = {}
 
     def keep(
         self, file: Path, name: str, origin: str, stamp: str | None, generated: bool
@@ -133,18 +141,27 @@ class Bronze:
         kept = _without_secrets(
             BronzeFile(name, path, sha256, size, origin, stamp, new_id(), generated)
         )
-        if not self.has(kept):
+        if self.lost([kept]):
             self._store.put(file, path)
         return kept
 
-    def has(self, file: BronzeFile) -> bool:
-        beside = self._store.files(file.path.rpartition("/")[0])
-        return any((entry.path, entry.size) == (file.path, file.size) for entry in beside)
+    def lost(self, files: Iterable[BronzeFile]) -> set[str]:
+        """The paths of those whose copy is missing or damaged."""
+        wanted = {file.path: file.size for file in files}
+        sizes = self._store.sizes(wanted)
+        return {path for path, size in wanted.items() if sizes.get(path) != size}
 
     def record(self, delivery: Delivery) -> None:
-        record = _Record(delivery.partition, list(delivery.listed), delivery.set_aside)
-        path = f"{self._root}/deliveries/{folder_name(delivery.partition)}/{delivery.id}.json"
-        self._store.write(path, msgspec.json.format(msgspec.json.encode(record), indent=1))
+        files, folder = list(delivery.listed), f"deliveries/{folder_name(delivery.partition)}"
+        record = _Record(delivery.partition, files, delivery.set_aside)
+        for last in islice(self._before(delivery), not delivery.set_aside):
+            if not last.set_aside and files[: len(last.listed)] == last.listed:
+                told = self._records[last.id]
+                record = replace(record, adds_since=told.adds_since or last.id)
+                base = told.base or last.id
+                if len(added := files[len(self._records[base].files) :]) <= _MOST_ADDED:
+                    record = replace(record, files=added, base=base)
+        self._store.write(f"{self._root}/{folder}/{delivery.id}.json", msgspec.json.encode(record))
         self._store.announce()
 
     def forget(self, file: BronzeFile, *, copy_only: bool = False) -> None:
@@ -183,7 +200,12 @@ class Bronze:
         entries = reversed(self._entries(partition))
         newest = {entry.path.rpartition("/")[0]: entry.path for entry in entries if entry.size}
         marks = self.forgotten() if newest else {}
-        return {d.partition: self.effective(d, marks) for d in self._read(list(newest.values()))}
+        found = {}
+        for delivery in self._read(list(newest.values())):
+            if (state := (delivery.id, *marks)) not in self._effective:
+                self._effective[state] = self.effective(delivery, marks)
+            found[delivery.partition] = self._effective[state]
+        return found
 
     def has_lost_a_record(self, partition: str) -> bool:
         """Whether the newest is empty, so that the current delivery may lack files."""
@@ -191,9 +213,12 @@ class Bronze:
 
     def effective(self, delivery: Delivery, marks: Collection[str]) -> Delivery:
         """A forgotten edition gives way to the one before, and so does an emptied delivery."""
+        with_copies = {mark.partition(".")[0] for mark in marks}
 
         def counts(file: BronzeFile) -> bool:
-            return file.sha256 not in marks and file.copy_mark not in marks
+            return file.sha256 not in marks and (
+                file.sha256 not in with_copies or file.copy_mark not in marks
+            )
 
         files = list(filter(counts, delivery.listed))
         if gone := {file.name for file in delivery.listed if file.sha256 in marks}:
@@ -206,9 +231,24 @@ class Bronze:
 
     def earlier_files(self, delivery: Delivery) -> list[Sequence[BronzeFile]]:
         """Those of each delivery before it, newest first, but for any that could not be read."""
-        history = [d for d in self.history(delivery.partition) if d.id < delivery.id]
-        broken = {a.file.sha256 for d in (delivery, *history) for a in d.set_aside if a.cause}
-        return [d.listed for d in history if broken.isdisjoint(f.sha256 for f in d.listed)]
+        history = [delivery, *self._before(delivery)]
+        broken = {aside.file.sha256 for d in history for aside in d.set_aside if aside.cause}
+
+        def is_sound(earlier: Delivery) -> bool:
+            return broken.isdisjoint(file.sha256 for file in earlier.listed)
+
+        return [d.listed for d in self._before(delivery, is_sound) if is_sound(d)]
+
+    def _before(
+        self, delivery: Delivery, stands_for_others: Callable[[Delivery], bool] = bool
+    ) -> Iterator[Delivery]:
+        """Newest first, without those to which a later one has only added files."""
+        below = delivery.id
+        for entry in self._entries(delivery.partition):
+            if entry.size and _id_in(entry.path) < below:
+                yield (found := self._read([entry.path])[0])
+                if stands_for_others(found):
+                    below = self._records[found.id].adds_since or below
 
     def _named(self, folder: str) -> Iterator[tuple[str, Entry]]:
         for entry in self._store.files(f"{self._root}/{folder}"):
@@ -225,13 +265,20 @@ class Bronze:
         ]
 
     def _read(self, paths: Sequence[str]) -> list[Delivery]:
-        unread = [path for path in paths if path not in self._records]
+        unread = [path for path in paths if _id_in(path) not in self._deliveries]
         for path, content in zip(unread, self._store.read_records(unread), strict=True):
-            record = msgspec.json.decode(content or b"", type=_Record)
+            id_, record = _id_in(path), msgspec.json.decode(content or b"", type=_Record)
             files = [_without_secrets(file) for file in record.files]
-            id_ = PurePosixPath(path).stem
-            self._records[path] = Delivery(id_, record.partition, files, files, record.set_aside)
-        return [self._records[path] for path in paths]
+            if record.base:
+                [base] = self._read([f"{path.rpartition('/')[0]}/{record.base}.json"])
+                files = [*base.listed, *files]
+            self._records[id_] = record
+            self._deliveries[id_] = Delivery(id_, record.partition, files, files, record.set_aside)
+        return [self._deliveries[_id_in(path)] for path in paths]
+
+
+def _id_in(path: str) -> str:
+    return path.rpartition("/")[2].removesuffix(".json")
 
 
 def _without_secrets(file: BronzeFile) -> BronzeFile:

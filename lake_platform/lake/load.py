@@ -1,25 +1,61 @@
 """The record of one load of one partition, kept in `_loads/<id>/load.json`."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+import msgspec
+from msgspec import Struct
+
+from lake_platform.declarations.columns import BIGINT, Column
 from lake_platform.declarations.errors import LakeError
 from lake_platform.lake.ids import time_of
 
-_CHECKS = "verdicts"
-"""Their name in the file."""
+ORIGIN = Column("_lake_row", BIGINT)
+"""In the files and not in the table: the `row_id` of the source row that a row was made from."""
 
 
-@dataclass(frozen=True)
-class DataFile:
+class DataFile(Struct, frozen=True, omit_defaults=True):
     path: str
     """From the root of the lake, so that a copied lake works."""
     size: int
     rows: int
+    nulls: Mapping[str, int] = {}
+    bounds: Mapping[str, tuple[str, str]] = {}
+    """The least and the greatest value of the columns for which they are known."""
+
+
+class Loaded(Struct, frozen=True, array_like=True):
+    """A source's file in a load, with what reading other files may depend on."""
+
+    name: str
+    sha256: str
+    arrival: str
+    numbers: tuple[int, int]
+    """The range of file numbers that it takes in `row_id`: one for each file packed in it."""
+    rows: int
+    likenesses: Sequence[str]
+    """For each file in it, a digest that a copy would share."""
+    proves: Sequence[str]
+    """Each as `<column>.<how it is written>`."""
+    is_doubtful: bool
+    """Some of its values could be read in two ways."""
+
+
+class Growth(Struct, frozen=True, omit_defaults=True):
+    """What the next load needs in order to build on this one."""
+
+    basis: str = ""
+    """The fingerprint of all but the input that grows. Empty if it cannot be built on."""
+    source_files: Sequence[Loaded] = ()
+    input_loads: Sequence[str] = ()
+    rejects: Sequence[DataFile] = ()
+    superseded: Sequence[DataFile] = ()
+    passed_over: Mapping[str, str] = {}
+    periods: Mapping[str, tuple[int, str]] = {}
+    """With `partition_by`: each one's rows, and the load that last changed them."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +73,9 @@ class CheckError(LakeError):
         super().__init__("\n".join(f"The check {c.name} failed: {c.message}." for c in failed))
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(Struct, frozen=True, rename={"checks": "verdicts"}):
+    """All of a partition at one time. It may share files with the loads before it."""
+
     id: str
     partition: str
     fingerprint: str
@@ -52,6 +89,17 @@ class Load:
     checks: Sequence[CheckResult]
     generated: bool
     """Some of its input is sample data."""
+    growth: Growth = Growth()
+
+    @property
+    def sizes(self) -> dict[str, int | None]:
+        """Of every file that it needs, as far as they are recorded."""
+        files = (*self.files, *self.growth.rejects, *self.growth.superseded)
+        return {**dict.fromkeys(self.reject_files), **{file.path: file.size for file in files}}
+
+    @property
+    def rows_superseded(self) -> int:
+        return sum(file.rows for file in self.growth.superseded)
 
     @property
     def rows_kept(self) -> int:
@@ -66,16 +114,11 @@ class Load:
         return time_of(self.id)
 
     def to_json(self) -> bytes:
-        fields = asdict(self)
-        fields[_CHECKS] = fields.pop("checks")
-        return json.dumps(fields, indent=1).encode()
+        return msgspec.json.encode(self)
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
-        fields = json.loads(content)
-        fields["files"] = [DataFile(**file) for file in fields["files"]]
-        fields["checks"] = [CheckResult(**check) for check in fields.pop(_CHECKS)]
-        return cls(**fields)
+        return msgspec.json.decode(content, type=cls)
 
 
 def rejects_of(loads: Iterable[Load]) -> Counter[str]:
@@ -92,3 +135,5 @@ class StagedLoad:
     """The load itself, where a published one was only audited again."""
     checks: Sequence[CheckResult]
     checks_fingerprint: str
+    whole_because: str = ""
+    """Why it could not build on the load that it replaces."""

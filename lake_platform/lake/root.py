@@ -16,7 +16,7 @@ from lake_platform.lake.ids import digest
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Folder, Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MARKER = "lake.json"
 
 
@@ -25,13 +25,17 @@ class Lake:
         self.store = store
         self._tables: dict[str, LakeTable] = {}
         self._bronze: dict[str, Bronze] = {}
+        self._format = FORMAT_VERSION
         self.id = self._read_id()
 
     def create(self) -> None:
-        """Of several processes that create it at once, all end up with the same id."""
-        if self.id is None:
-            marker = {"format_version": FORMAT_VERSION, "id": uuid.uuid4().hex}
-            self.store.write(_MARKER, json.dumps(marker).encode(), replace=False)
+        """Of several processes that create it at once, all end up with the same id.
+
+        Format 1 is read as it is, so its migration is this one write, before any other.
+        """
+        if self.id is None or self._format < FORMAT_VERSION:
+            marker = {"format_version": FORMAT_VERSION, "id": self.id or uuid.uuid4().hex}
+            self.store.write(_MARKER, json.dumps(marker).encode(), replace=bool(self.id))
             self.store.announce()
             self.id = self._read_id()
 
@@ -76,6 +80,7 @@ class Lake:
                 f"The lake at {self.store.root} has format version {marker['format_version']}, "
                 f"and this release reads up to {FORMAT_VERSION}. Upgrade lake_platform."
             )
+        self._format = marker["format_version"]
         return str(marker["id"])
 
 

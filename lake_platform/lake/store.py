@@ -7,11 +7,11 @@ import shutil
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from stat import S_ISDIR
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,8 +21,7 @@ T = TypeVar("T")
 _WRITTEN_BACK_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     path: str
     size: int
     modified: float
@@ -82,6 +81,13 @@ class Store(ABC):
         """Small files that are never rewritten, which a store may fetch at once and cache."""
         return [self.read(path) for path in paths]
 
+    def sizes(self, paths: Collection[str]) -> dict[str, int]:
+        """Of those that exist, and maybe of others."""
+        folders = {path.rpartition("/")[0] for path in paths}
+        # One listing of all is cheaper than one of each.
+        listed = [os.path.commonpath(list(folders))] if len(folders) > 3 else folders
+        return {entry.path: entry.size for folder in listed for entry in self.files(folder)}
+
     def local(self, path: str, scratch: Path) -> Path:
         file = scratch / uuid.uuid4().hex
         self.download(path, file)
@@ -96,22 +102,26 @@ class Folder(Store):
         self.root = self._folder.as_posix()
 
     def files(self, folder: str) -> list[Entry]:
-        def refuse_unless_gone(error: OSError) -> None:
-            if not isinstance(error, FileNotFoundError):
-                raise error
-
-        entries = []
-        walk = os.walk(self._folder / folder, followlinks=True, onerror=refuse_unless_gone)
-        for parent, _, names in walk:
-            inside = Path(parent).relative_to(self._folder)
-            for name in names:
-                with suppress(FileNotFoundError):
-                    stat = os.stat(os.path.join(parent, name))
+        entries, folders = [], [f"{folder}/".lstrip("/")]
+        for inside in folders:
+            with suppress(FileNotFoundError), os.scandir(f"{self.root}/{inside}") as found:
+                for item in found:
+                    try:
+                        stat = item.stat()
+                    except FileNotFoundError:
+                        continue
+                    if S_ISDIR(stat.st_mode):
+                        folders.append(f"{inside}{item.name}/")
+                        continue
                     # The change time gives away a rewrite that kept the modification time.
                     stamp = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
-                    path = (inside / name).as_posix()
-                    entries.append(Entry(path, stat.st_size, stat.st_mtime, stamp))
+                    entries.append(Entry(inside + item.name, stat.st_size, stat.st_mtime, stamp))
         return sorted(entries, key=lambda entry: entry.path)
+
+    def sizes(self, paths: Collection[str]) -> dict[str, int]:
+        return {
+            path: os.path.getsize(uri) for path in paths if os.path.exists(uri := self.uri(path))
+        }
 
     def read(self, path: str) -> bytes | None:
         try:

@@ -1,15 +1,16 @@
 """Published loads as DuckDB views: tables, their rejects and the ledger."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import BIGINT, TEXT, TIMESTAMP, Column
 from lake_platform.declarations.table import Table
 from lake_platform.lake.duck import read_parquet
+from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import Load
-from lake_platform.lake.sqltext import identifier, literal
+from lake_platform.lake.sqltext import identifier, identifiers, literal
 from lake_platform.lake.store import Store
 
 REJECT_COLUMNS = [
@@ -26,6 +27,7 @@ _LEDGER_COLUMNS = [
     Column("rows_rejected", BIGINT),
     Column("loaded_at", TIMESTAMP),
     Column("load_id", TEXT),
+    Column("rows_superseded", BIGINT),
 ]
 
 Published = Mapping[Table, Mapping[str, Load]]
@@ -72,7 +74,10 @@ def create_views(
         name = identifier(table.name)
         rows = select_loads(store, table, loads.values())
         uris = [store.uri(path) for load in loads.values() for path in load.reject_files]
-        rejects = f"from {read_parquet(uris)}" if uris else select_rows(REJECT_COLUMNS)
+        shown = identifiers(column.name for column in REJECT_COLUMNS)
+        rejects = (
+            f"select {shown} from {read_parquet(uris)}" if uris else select_rows(REJECT_COLUMNS)
+        )
         statements.append(f"create view main.{name} as {rows}")
         statements.append(f"create view rejected.{name} as {rejects}")
         if table.serve:
@@ -81,18 +86,19 @@ def create_views(
                 f"as {rows}"
                 for where in ("main", schema)
             ]
-        ledger += [
-            (
-                table.name,
-                load.partition or None,
-                load.rows_read,
-                load.rows_kept,
-                load.rows_rejected,
-                load.loaded_at.replace(tzinfo=None),
-                load.id,
-            )
-            for load in loads.values()
-        ]
+        ledger += [row for load in loads.values() for row in _ledger_rows(table, load)]
     statements.append(f"create view main.ledger as {select_rows(_LEDGER_COLUMNS, ledger)}")
     store.attach(connection)
     connection.execute(";".join(["begin", *statements, "commit"]))
+
+
+def _ledger_rows(table: Table, load: Load) -> Iterator[Sequence[object]]:
+    """With `partition_by`, the rows that are in no partition have a line without a key."""
+    lines = [(key, rows, rows, 0, 0, id_) for key, (rows, id_) in load.growth.periods.items()]
+    dated = sum(line[1] for line in lines)
+    if load.rows_read > dated or not lines:
+        counts = load.rows_read - dated, load.rows_kept - dated, load.rows_rejected
+        lines.append((load.partition, *counts, load.rows_superseded, load.id))
+    for key, read, kept, rejected, superseded, id_ in lines:
+        at = time_of(id_).replace(tzinfo=None)
+        yield table.name, key or None, read, kept, rejected, at, id_, superseded

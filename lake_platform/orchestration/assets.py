@@ -16,6 +16,7 @@ from lake_platform.orchestration import metadata as ui
 from lake_platform.orchestration.events import COPY_VERSION, SOURCE_CHECK
 from lake_platform.orchestration.materializing import Materializing
 from lake_platform.orchestration.partitions import partitions_def
+from lake_platform.orchestration.periods import periods_spec
 from lake_platform.orchestration.resources import CONNECTIONS, connection_settings
 
 _SHORTEST_WINDOW = timedelta(minutes=1)
@@ -25,12 +26,13 @@ warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckS
 warnings.filterwarnings("ignore", r"Class `\w*CodeReference|Parameter `owners`", dg.BetaWarning)
 
 
-def assets(platform: Deployment) -> list[dg.AssetsDefinition]:
+def assets(platform: Deployment) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     catalog = platform.catalog
     return [
         *(_raw(platform, source) for source in catalog.sources.values()),
         *(_table(platform, recipe) for recipe in platform.graph.recipes.values()),
         *(_served(platform, table) for table in catalog.served.values()),
+        *(periods_spec(table) for table in catalog.tables.values() if table.period),
         *(_broken(name, str(error)) for name, error in catalog.broken.items()),
     ]
 

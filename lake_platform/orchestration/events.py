@@ -48,6 +48,16 @@ def waiting(step: Step, cause: str) -> dg.AssetObservation:
     )
 
 
+def latest_by_partition(
+    instance: dg.DagsterInstance, key: dg.AssetKey
+) -> dict[str, dg.EventLogRecord]:
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION
+    ids = list(instance.get_latest_storage_id_by_partition(key, kind).values())
+    wanted = dg.AssetRecordsFilter(key, storage_ids=ids)
+    records = instance.fetch_materializations(wanted, len(ids or [1])).records
+    return {record.partition_key or WHOLE: record for record in records}
+
+
 class Events:
     def __init__(self, deployment: Deployment, instance: dg.DagsterInstance) -> None:
         self._deployment, self._instance = deployment, instance
@@ -57,14 +67,12 @@ class Events:
     def shown(self, asset: str) -> Mapping[str, dg.EventLogRecord]:
         """The latest materialization of each partition, as of the first call since `forget`."""
         if asset not in self._shown:
-            key, kind = ui.asset_key(asset), dg.DagsterEventType.ASSET_MATERIALIZATION
-            item = self._deployment.catalog.assets.get(asset)
-            ids = None
+            key, item = ui.asset_key(asset), self._deployment.catalog.assets.get(asset)
             if item and item.partitioning:
-                ids = list(self._instance.get_latest_storage_id_by_partition(key, kind).values())
-            wanted = dg.AssetRecordsFilter(key, storage_ids=ids)
-            records = self._instance.fetch_materializations(wanted, len(ids or [1])).records
-            self._shown[asset] = {record.partition_key or WHOLE: record for record in records}
+                self._shown[asset] = latest_by_partition(self._instance, key)
+            else:
+                records = self._instance.fetch_materializations(key, 1).records
+                self._shown[asset] = {record.partition_key or WHOLE: record for record in records}
         return self._shown[asset]
 
     def forget(self, asset: str) -> None:

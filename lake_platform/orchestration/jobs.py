@@ -10,6 +10,8 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Step
 from lake_platform.build.request import Request
 from lake_platform.build.run import run
+from lake_platform.build.steps import attempt
+from lake_platform.build.vacuum import vacuum
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.orchestration.materializing import tell, telling_progress
@@ -53,9 +55,28 @@ def bring_up_to_date(context: dg.OpExecutionContext, config: Wanted) -> None:
         raise as_dagster_failure(failures)
 
 
+@dg.op(required_resource_keys={"lake", "liveness"})
+def remove_old_loads(context: dg.OpExecutionContext) -> None:
+    deployment = context.resources.lake.open()
+    step = Step(context.job_name, WHOLE)
+
+    def remove() -> None:
+        garbage = vacuum(deployment, deployment.settings.keep_days, dry_run=False)
+        tell(context, f"Freed {sum(item.size for item in garbage) / 1e6:,.1f} MB.")
+
+    if failure := attempt(deployment, step, remove).failure:
+        raise as_dagster_failure([failure])
+    deployment.journal.close(step)
+
+
+@dg.job(name="vacuum", description="Removes loads that were replaced LAKE_KEEP_DAYS ago.")
+def vacuum_job() -> None:
+    remove_old_loads()
+
+
 def jobs(platform: Deployment) -> dict[str, dg.JobDefinition]:
     about = "Does what `lake run` does: brings the named domains and assets, or all, up to date."
-    made = [_job(LAKE_RUN, about, [])]
+    made = [_job(LAKE_RUN, about, []), vacuum_job]
     for source in platform.catalog.sources.values():
         if is_fetched_by_period(source):
             about = (

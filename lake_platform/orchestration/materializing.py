@@ -88,7 +88,7 @@ class Materializing:
             files = (
                 []
                 if failures
-                else passed_over(self._deployment, Snapshot(self._deployment.lake), source)
+                else passed_over(self._deployment.intake(source), Snapshot(self._deployment.lake))
             )
             yield from self._events.evaluations(
                 Step(self._asset, WHOLE), source_checks(failures, files)

@@ -71,7 +71,7 @@ def table_metadata(recipe: Recipe) -> dict[str, Any]:
         column: [dg.TableColumnDep(asset_key(a), name) for a, name in sources if a in inputs]
         for column, sources in column_lineage(recipe).items()
     }
-    file, line = str(table.sql_folder / f"{table.name}.sql"), 1
+    file, line = str(recipe.sql.path if recipe.sql else table.sql_folder / f"{table.name}.sql"), 1
     if code := table.computation and getattr(table.computation.function, "__code__", None):
         file, line = code.co_filename, code.co_firstlineno
     link = dg.LocalFileCodeReference(file_path=file, line_number=line, label="transform")
@@ -101,6 +101,8 @@ def load_metadata(recipe: Recipe, stored: LakeTable, load: Load) -> dict[str, An
     if recipe.source:
         metadata |= {"rows_read": load.rows_read, "rows_rejected": load.rows_rejected}
         metadata |= {f"rejected as {reason}": count for reason, count in load.rejects.items()}
+    if recipe.table.latest_by:
+        metadata["rows_superseded"] = load.rows_superseded
     # A load is worth reporting without its preview.
     with suppress(Exception), reading(stored, [load]) as rows:
         metadata["preview"] = _table(rows.columns, rows.limit(_PREVIEW_ROWS).fetchall())

@@ -5,7 +5,7 @@ the difference, so it catches up after any gap, and corrects whatever a run left
 """
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import dagster as dg
 from filelock import FileLock
@@ -30,6 +30,7 @@ from lake_platform.orchestration.home import dagster_home
 from lake_platform.orchestration.instance import busy_assets
 from lake_platform.orchestration.metadata import asset_key, in_ui_words
 from lake_platform.orchestration.partitions import partitions_name, sync_partitions
+from lake_platform.orchestration.periods import report_periods
 from lake_platform.reading.status import State, Status
 
 
@@ -72,6 +73,8 @@ class _Pass:
         if asset not in self._status.unreadable:
             self._withdraw(asset, states, keys)
             self._report_loads(asset, states)
+            if (table := self._deployment.catalog.tables.get(asset)) and table.period:
+                report_periods(self._instance, table, self._snapshot.loads(table).get(WHOLE))
         self._settle_failures(asset, {key: states.get(key, State()) for key in keys}, bool(name))
         # A refused file, or a publisher that is down, belongs to no partition that could be red.
         apart = (state.failure for key, state in states.items() if key not in keys)
@@ -114,9 +117,10 @@ class _Pass:
         table = self._deployment.catalog.tables.get(step.asset)
         record = self._events.shown(step.asset).get(step.partition)
         since = record.timestamp if record else 0
+        after = datetime.fromtimestamp(since, UTC).strftime("%Y%m%d")
         return [
             load
-            for load in (self._deployment.lake.table(table).history() if table else ())
+            for load in (self._deployment.lake.table(table).history(after) if table else ())
             if load.partition == step.partition
             and since + 0.001 < load.loaded_at.timestamp() < _made_at(state).timestamp()
         ]

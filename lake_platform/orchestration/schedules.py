@@ -1,11 +1,11 @@
-"""Schedules. Each starts the job `lake_run`, which looks at the sources."""
+"""Schedules. All but one start the job `lake_run`, which looks at the sources."""
 
 from collections.abc import Sequence
 
 import dagster as dg
 
 from lake_platform.build.deployment import Deployment
-from lake_platform.orchestration.jobs import run_config
+from lake_platform.orchestration.jobs import run_config, vacuum_job
 from lake_platform.orchestration.reloading import LoadedCode
 
 
@@ -37,4 +37,13 @@ def schedules(
         for name, domain in catalog.domains.items()
         if domain.cron
     ]
-    return [schedule("daily", settings.daily_cron, []), *periodic]
+    vacuum = dg.ScheduleDefinition(
+        name="vacuum_schedule",
+        description=vacuum_job.description,
+        job=vacuum_job,
+        # By day, when a laptop is awake too.
+        cron_schedule="30 12 * * *",
+        execution_timezone=settings.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    return [schedule("daily", settings.daily_cron, []), *periodic, vacuum]

@@ -74,7 +74,7 @@ class InputFile:
     @property
     def opening(self) -> bytes:
         """Files with different ones need no `digest` to tell them apart."""
-        return self.head.replace(b"\r", b"")[:4096]
+        return self.head.replace(b"\r", b"")[: 2**15]
 
     @cached_property
     def digest(self) -> bytes:

@@ -6,6 +6,7 @@ Text is converted once on the way, and each original value is kept beside the ty
 
 import logging
 import uuid
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,13 +20,21 @@ import pyarrow.compute as pc
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.lake.duck import read_parquet, write_parquet
+from lake_platform.lake.load import ORIGIN
 from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.readers.arrays import scalar
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.formats import open_file
 from lake_platform.readers.numbers import COMMA
 from lake_platform.readers.parquet import ParquetPart
-from lake_platform.readers.reading import BATCH_ROWS, BROKEN, SOURCE_ROW, Findings, Reading
+from lake_platform.readers.reading import (
+    BATCH_ROWS,
+    BROKEN,
+    SOURCE_ROW,
+    FileFindings,
+    Findings,
+    Reading,
+)
 from lake_platform.readers.spellings import Evidence
 from lake_platform.readers.spooling import Spool, spool
 from lake_platform.readers.values import is_native, original, record_sql, typed_select
@@ -49,7 +58,7 @@ class Landing:
 
     @property
     def rows(self) -> int:
-        return self.findings.rows.total()
+        return self.findings.rows
 
     @property
     def typed(self) -> str:
@@ -59,13 +68,14 @@ class Landing:
     def rejects(self, reasons: str) -> str:
         """The rows that a relation of row_id and reason lists, as `rejected.*` shows them."""
         return (
-            f"select reasons.reason, source_file, source_row, {record_sql(self.columns)} as record "
-            f"from ({self.query}) join {reasons} as reasons using (row_id)"
+            f"select reasons.reason, source_file, source_row, "
+            f"{record_sql(self.columns)} as record, "
+            f"row_id as {ORIGIN.name} from ({self.query}) join {reasons} as reasons using (row_id)"
         )
 
 
-def land(files: Sequence[InputFile], reading: Reading) -> Landing:
-    return _Lander(files, replace(reading, findings=Findings())).land()
+def land(files: Sequence[InputFile], reading: Reading, first_number: int = 0) -> Landing:
+    return _Lander(files, replace(reading, findings=Findings())).land(first_number)
 
 
 @contextmanager
@@ -84,6 +94,8 @@ class _Lander:
         self._files: list[InputFile] = []
         self._owners: list[str] = []
         """Of each of `_files`: the name of the source's file that it is, or is inside."""
+        self._found: list[FileFindings] = []
+        """Likewise, the findings of that file."""
         alike: dict[bytes, list[InputFile]] = defaultdict(list)
         for file in files:
             with _blaming(file.name):
@@ -94,6 +106,8 @@ class _Lander:
                     else:
                         others.append(member)
                         self._files.append(member)
+            self._findings.files.append(found := FileFindings())
+            self._found += [found] * (len(self._files) - len(self._owners))
             self._owners += [file.name] * (len(self._files) - len(self._owners))
             self._findings.left_out += (
                 f"{name} (its name marks it as hidden or a manual)" for name in file.passed_over
@@ -105,7 +119,7 @@ class _Lander:
         self._rows = [0] * len(self._files)
         self._evidence = Evidence(reading, [file.name for file in self._files])
 
-    def land(self) -> Landing:
+    def land(self, first_number: int) -> Landing:
         parquet: list[tuple[int, ParquetPart]] = []
         typed: list[str] = []
 
@@ -122,15 +136,19 @@ class _Lander:
 
         spools = spool(batches(), self._reading, self._evidence)
         typed += self._from_spools(spools)
-        for owner, rows in zip(self._owners, self._rows, strict=True):
-            self._findings.rows[owner] += rows
+        for number, (found, rows) in enumerate(zip(self._found, self._rows, strict=True)):
+            found.rows += rows
+            found.likenesses.append(f"{zlib.crc32(self._files[number].opening):x}-{rows}")
+            found.proves |= self._evidence.proved_by(number)
+            found.is_doubtful |= self._evidence.needs_others(number)
         for name, encoding in list(self._findings.encodings.items())[: bool(self._names)]:
             log.warning("%s is read as %s, since the source declares no encoding.", name, encoding)
-        files = literals(file.name for file in self._files)
+        files = literals(file.name for file in self._files) or "''"
         file = f"[{files}][row_id // {ROWS_PER_FILE} + 1]" if self._files[1:] else files
+        row_id = f"row_id + {first_number * ROWS_PER_FILE}" if first_number else "row_id"
         selects = (
-            f"select row_id, {file} as source_file, row_id % {ROWS_PER_FILE} as source_row, "
-            f"{self._kept} from ({query})"
+            f"select {row_id} as row_id, source_file, source_row, {self._kept} from (select *, "
+            f"{file} as source_file, row_id % {ROWS_PER_FILE} as source_row from ({query}))"
             for query in typed or [self._typed(self._originals("null::bigint", {}, "range(0)"), {})]
         )
         return Landing(" union all ".join(selects), self._source.columns, self._findings)

@@ -1,6 +1,6 @@
 """What a reader is given besides the file, what it may add to its batches, and what it finds."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,9 +28,18 @@ class Undeclared(NamedTuple):
 
 
 @dataclass
+class FileFindings:
+    """Of one of the source's files, which may have several packed in it."""
+
+    rows: int = 0
+    likenesses: list[str] = field(default_factory=list)
+    proves: set[str] = field(default_factory=set)
+    is_doubtful: bool = False
+
+
+@dataclass
 class Findings:
-    rows: Counter[str] = field(default_factory=Counter)
-    """By the name that a file has in the source."""
+    files: list[FileFindings] = field(default_factory=list)
     undeclared: dict[str, Undeclared] = field(default_factory=dict)
     """By heading, in the files' order."""
     left_out: list[str] = field(default_factory=list)
@@ -43,12 +52,16 @@ class Findings:
     separators: dict[str, str] = field(default_factory=dict)
 
     @property
-    def passed_over(self) -> list[str]:
-        columns = (
-            f"the column {heading!r} of {column.file} (not declared)"
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def passed_over(self) -> dict[str, str]:
+        """Each thing once, and what is said of it."""
+        return {thing: thing for thing in self.left_out} | {
+            f"column {heading}": f"the column {heading!r} of {column.file} (not declared)"
             for heading, column in self.undeclared.items()
-        )
-        return [*dict.fromkeys(self.left_out), *columns]
+        }
 
 
 @dataclass(frozen=True)

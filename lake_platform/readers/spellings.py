@@ -103,6 +103,18 @@ class Evidence:
             raise refusals[0]
         return found
 
+    def proved_by(self, number: int) -> set[str]:
+        return {f"{name}.{shown.way}" for name, shown in self._undeclared(number) if shown.way}
+
+    def needs_others(self, number: int) -> bool:
+        """Whether the source's other files have a say in how this one is read."""
+        return any(shown.doubtful and not shown.way for _, shown in self._undeclared(number))
+
+    def _undeclared(self, number: int) -> Iterator[tuple[str, _Shown]]:
+        for column in self._reading.source.columns:
+            if not _declared(column) and number in self._shown[column.name]:
+                yield column.name, self._shown[column.name][number]
+
     def _settle(self, number: int, column: Column, shown: _Shown) -> str | None:
         if declared := _declared(column):
             if shown.doubtful and shown.way not in (None, declared) and not shown.proofs[declared]:

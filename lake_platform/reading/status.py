@@ -62,7 +62,9 @@ class Status:
 
     def passed_over(self, source: Source) -> list[str]:
         if source not in self._passed_over:
-            self._passed_over[source] = passed_over(self.deployment, self.plan.snapshot, source)
+            self._passed_over[source] = passed_over(
+                self.deployment.intake(source), self.plan.snapshot
+            )
         return self._passed_over[source]
 
     def _held(self, asset: str) -> dict[str, State]:

@@ -113,7 +113,7 @@ def scaffold(settings: Settings, name: str, file: Path) -> Scaffold:
 def _survey(sample: InputFile, reading: Reading) -> Findings:
     """To a source that declares no columns, the readers name every one."""
     found = land([sample], reading).findings
-    if not found.rows.total() or not found.undeclared:
+    if not found.rows or not found.undeclared:
         raise BadInputError(f"{sample.name} is empty: it holds no records.")
     for heading, column in found.undeclared.items():
         if column.stated == RECORDS:

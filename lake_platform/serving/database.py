@@ -8,6 +8,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
@@ -15,10 +16,12 @@ import pyarrow as pa
 from lake_platform.declarations.errors import LakeError, TransientError
 from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.declarations.table import Table
+from lake_platform.lake.duck import CORES
 from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal, literals
 from lake_platform.serving.ddl import Dialect, partition_rows, primary_key, qualified
+from lake_platform.serving.difference import Rows, difference
 from lake_platform.serving.one_query import require_one_query
 from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
 from lake_platform.serving.target import Target
@@ -65,10 +68,14 @@ class Database(Target):
         """Makes other loads of this table wait."""
 
     @abstractmethod
+    def _stage(self, cursor: Cursor, table: Table, rows: Rows) -> str:
+        """Puts the rows in a temporary table, and returns its name."""
+
+    @abstractmethod
     def _replace_rows(
-        self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str
+        self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]
     ) -> None:
-        """Runs `delete`, and brings in the loads' rows."""
+        """Runs `delete`, if there is one, and brings in the rows."""
 
     @abstractmethod
     def _fetch(self, cursor: Cursor, sql: str) -> pa.Table: ...
@@ -95,13 +102,15 @@ class Database(Target):
 
         return self._attended(ask)
 
-    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> Mapping[str, str]:
+    def serve(
+        self, table: Table, partition: str, *, adopt: bool = False, anew: bool = False
+    ) -> Mapping[str, str]:
         self._lake.create()
 
         def load(cursor: Cursor) -> Mapping[str, str]:
             Schema(cursor, self.dialect, self._schema).prepare()
             cursor.execute(_WRITING)
-            served = self._serve(cursor, table, partition, adopt)
+            served = self._serve(cursor, table, partition, adopt, anew)
             cursor.execute("commit")
             return served
 
@@ -134,7 +143,7 @@ class Database(Target):
         self._attended(probe)
 
     def _serve(
-        self, cursor: Cursor, table: Table, partition: str, adopt: bool
+        self, cursor: Cursor, table: Table, partition: str, adopt: bool, anew: bool
     ) -> Mapping[str, str]:
         assert table.serve and self._lake.id
         served = table.serve.name
@@ -148,19 +157,46 @@ class Database(Target):
         is_foreign = claim is not Claim.CREATED and not held
         loads = [load for key, load in published.items() if key == partition or is_foreign]
         rows = partition_rows(table, partition) if held else "true"
-        self._replace_rows(cursor, table, loads, f"delete from {name} where {rows}")
-        if claim is Claim.CREATED and table.key and not self.dialect.distributes:
-            # An index is built faster at once than row by row.
-            cursor.execute(f"alter table {name} add {primary_key(table)}")
-        [(count,)] = rows_of(cursor, f"select count(*) from {name} where {rows}")
-        if count != (expected := sum(load.rows_kept for load in loads)):
-            raise LakeError(f"{name} would hold {count:,} rows, not {expected:,}. Nothing changed.")
+        if anew or not loads or not self._patched(cursor, table, held.get(partition), loads[0]):
+            come = [Rows(self._lake.store, load.files, load.columns) for load in loads]
+            self._replace_rows(cursor, table, f"delete from {name} where {rows}", come)
+            if claim is Claim.CREATED and table.key and not self.dialect.distributes:
+                # An index is built faster at once than row by row.
+                cursor.execute(f"alter table {name} add {primary_key(table)}")
+            [(count,)] = rows_of(cursor, f"select count(*) from {name} where {rows}")
+            if count != (wanted := sum(load.rows_kept for load in loads)):
+                raise LakeError(
+                    f"{name} would hold {count:,} rows, not {wanted:,}. Nothing changed."
+                )
         which = f" and partition_key = {literal(partition)}" if held else ""
         cursor.execute(f"delete from {self._loads} where table_name = {own}{which}")
         if listed := [f"({own}, {literal(load.partition)}, {literal(load.id)})" for load in loads]:
             cursor.execute(f"insert into {self._loads} values {', '.join(listed)}")
         self._seal(cursor, table, [partition] if held else None)
         return self._records(cursor, [served])[served]
+
+    def _patched(self, cursor: Cursor, table: Table, held: str | None, load: Load) -> bool:
+        """Sends only the rows that differ from the load that it holds, if they are few."""
+        assert table.serve
+        before = held and self._lake.table(table).intact(held)
+        if not before or self._unsealed(cursor, [table.serve.name]):
+            return False
+        store, memory = self._lake.store, self._settings.memory_per_core_mb * CORES
+        with self._settings.scratch_folder() as scratch:
+            if not (found := difference(store, table, before, load, Path(scratch), memory)):
+                return False
+            delete = ""
+            if found.gone:
+                gone, within = (
+                    self._stage(cursor, table, found.gone),
+                    partition_rows(table, load.partition),
+                )
+                delete = (
+                    f"delete from {self._name_of(table)} where {within} "
+                    f"and exists (select 1 from {gone} as lake__gone where {found.same})"
+                )
+            self._replace_rows(cursor, table, delete, [found.come] if found.come else [])
+        return True
 
     def _records(self, cursor: Cursor, names: Collection[str]) -> dict[str, dict[str, str]]:
         found: dict[str, dict[str, str]] = {name: {} for name in names}

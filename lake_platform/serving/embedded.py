@@ -62,7 +62,9 @@ class Embedded(Target):
         published = self._lake.published(self._catalog.served.values())
         return {t.serve.name: _ids(loads) for t, loads in published.items() if t.serve}
 
-    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> Mapping[str, str]:
+    def serve(
+        self, table: Table, partition: str, *, adopt: bool = False, anew: bool = False
+    ) -> Mapping[str, str]:
         """The views of all tables change together."""
         self.refresh()
         return _ids(self._lake.table(table).published())

@@ -12,15 +12,21 @@ import pyarrow as pa
 from adbc_driver_manager import Error
 from adbc_driver_postgresql import StatementOptions, dbapi
 
+from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
-from lake_platform.lake.load import Load
-from lake_platform.lake.sqltext import identifier, literal
+from lake_platform.lake.sqltext import identifier, identifiers, literal
 from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import POSTGRES, qualified
+from lake_platform.serving.difference import Rows
 from lake_platform.serving.schema import Cursor
 from lake_platform.serving.watch import rows_of
 
 _SEAL, _LOADING = "_lake_seal", "lake.loading"
+# No trigger fires when a table is altered, or restored from a dump. That changes this instead.
+_SHAPE = (
+    "(select md5(c.oid || string_agg(a.xmin::text, ',' order by attnum)) "
+    "from pg_attribute a where attrelid = c.oid and attnum > 0)"
+)
 _DEFAULTS = {
     "connect_timeout": CONNECT_SECONDS,
     # A server that vanishes without a word would otherwise be waited for two hours.
@@ -58,6 +64,9 @@ class Postgres(Database):
         cursor.execute(f"select count(*) from pg_advisory_xact_lock({key})")
         cursor.fetchall()
         cursor.execute(f"set local {_LOADING} = 'on'")
+        # Or this load would seal what has been done to the other partitions.
+        if self._unsealed(cursor, [served_name]):
+            cursor.execute(f"delete from {self._loads} where table_name = {literal(served_name)}")
 
     def _seal(self, cursor: Cursor, table: Table, partitions: Collection[str] | None) -> None:
         """A trigger takes the table's records away, which costs nothing however large it is."""
@@ -72,10 +81,13 @@ class Postgres(Database):
                 f"where table_name = tg_table_name and current_setting('{_LOADING}', true) "
                 "is distinct from 'on'; return null; end $$"
             )
+        [(shape,)] = rows_of(
+            cursor, f"select {_SHAPE} from pg_class c where oid = to_regclass({literal(name)})"
+        )
         cursor.execute(f"drop trigger if exists {_SEAL} on {name}")
         cursor.execute(
             f"create trigger {_SEAL} after insert or update or delete or truncate "
-            f"on {name} for each statement execute function {function}()"
+            f"on {name} for each statement execute function {function}({literal(shape)})"
         )
         cursor.execute(f"alter table {name} enable always trigger {_SEAL}")
 
@@ -84,7 +96,8 @@ class Postgres(Database):
             cursor,
             "select cast(relname as text) from pg_trigger join pg_class c on c.oid = tgrelid "
             f"where relnamespace = to_regnamespace({literal(identifier(self._schema))}) "
-            f"and tgname = '{_SEAL}' and tgenabled = 'A'",
+            f"and tgname = '{_SEAL}' and tgenabled = 'A' "
+            f"and position(convert_to({_SHAPE}, 'UTF8') in tgargs) > 0",
         )
         return [name for name in names if (name,) not in sealed]
 
@@ -97,23 +110,42 @@ class Postgres(Database):
         )
         return [holder for (holder,) in found]
 
+    def _stage(self, cursor: Cursor, table: Table, rows: Rows) -> str:
+        name, listed = "lake__staged", identifiers(rows.columns)
+        cursor.execute(
+            f"create temp table {name} as select {listed} from {self._name_of(table)} limit 0"
+        )
+        self._copy(cursor, table, rows, name, temporary=True)
+        cursor.execute(f"analyze {name}")
+        return name
+
     def _replace_rows(
-        self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str
+        self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]
     ) -> None:
+        assert table.serve
+        if delete:
+            cursor.execute(delete)
+        for rows in come:
+            self._copy(cursor, table, rows, table.serve.name, db_schema_name=self._schema)
+
+    def _copy(self, cursor: Cursor, table: Table, rows: Rows, target: str, **where: Any) -> None:
         import pyarrow.parquet as pq
 
-        assert table.serve
-        cursor.execute(delete)
-        for file in (file for load in loads for file in load.files):
+        names = [name for name in rows.columns if name in table.column_names]
+        for file in rows.files:
             # Fetched whole: inside the driver, a fault of S3 would pass for one of Postgres.
             with (
                 self._settings.scratch_folder() as scratch,
-                pq.ParquetFile(self._lake.store.local(file.path, Path(scratch))) as parquet,
+                pq.ParquetFile(rows.store.local(file.path, Path(scratch))) as parquet,
             ):
-                rows = pa.RecordBatchReader.from_batches(
-                    parquet.schema_arrow, parquet.iter_batches()
+                schema = pa.schema(map(parquet.schema_arrow.field, names))
+                batches = pa.RecordBatchReader.from_batches(
+                    schema, parquet.iter_batches(columns=names)
                 )
-                cursor.adbc_ingest(table.serve.name, rows, "append", db_schema_name=self._schema)
+                if (copied := cursor.adbc_ingest(target, batches, "append", **where)) != file.rows:
+                    raise LakeError(
+                        f"{target} would take {copied:,} rows, not {file.rows:,}. Nothing changed."
+                    )
 
     def _fetch(self, cursor: Cursor, sql: str) -> pa.Table:
         # The driver would wrap the text in COPY, which takes no EXPLAIN or closing comment.

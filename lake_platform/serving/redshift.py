@@ -16,10 +16,12 @@ from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.table import Table
 from lake_platform.lake import aws
-from lake_platform.lake.load import DataFile, Load
+from lake_platform.lake.load import ORIGIN, DataFile
 from lake_platform.lake.sqltext import identifier, identifiers, literal, literals
+from lake_platform.lake.store import Folder
 from lake_platform.serving.database import CONNECT_SECONDS, Database
 from lake_platform.serving.ddl import REDSHIFT, partition_rows, qualified
+from lake_platform.serving.difference import Rows
 from lake_platform.serving.schema import Cursor, Schema
 from lake_platform.serving.watch import rows_of
 
@@ -41,15 +43,10 @@ class Redshift(Database):
         import pyarrow.parquet as pq
 
         super().check()
-        store, folder = self._lake.store, f"_probes/{uuid.uuid4().hex}"
         with TemporaryDirectory() as scratch, self._session() as cursor:
             pq.write_table(pa.table({"n": pa.array([1], pa.int32())}), file := Path(scratch, "n"))
-            probe = DataFile(f"{folder}/probe.parquet", file.stat().st_size, 1)
-            store.put(file, probe.path)
-            try:
-                self._stage(cursor, [Column("n", INT)], [probe], folder)
-            finally:
-                store.delete(folder)
+            probe = Rows(Folder(scratch), [DataFile("n", file.stat().st_size, 1)], ["n"])
+            self._copy(cursor, [Column("n", INT)], probe)
 
     def _connect(self) -> Any:
         if self._lake.store.is_local:
@@ -154,30 +151,39 @@ class Redshift(Database):
         return f"nvl(sum(mod(fnv_hash({' || '.join(hashes)}), 1000000007)), 0)"
 
     def _replace_rows(
-        self, cursor: Cursor, table: Table, loads: Sequence[Load], delete: str
+        self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]
     ) -> None:
-        name, stored = self._name_of(table), self._lake.table(table)
-        declared = {column.name: column for column in table.columns}
-        inserts = []
-        for load in loads:
-            columns = [declared[column] for column in load.columns]
-            staging = self._stage(cursor, columns, load.files, stored.record_folder(load.id))
-            listed = identifiers(load.columns)
+        name, inserts = self._name_of(table), []
+        for rows in come:
+            listed = identifiers(column for column in rows.columns if column != ORIGIN.name)
+            staging = self._stage(cursor, table, rows)
             inserts.append(f"insert into {name} ({listed}) select {listed} from {staging}")
-        for statement in (f"lock {name}", delete, *inserts):
+        for statement in filter(None, [f"lock {name}", delete, *inserts]):
             cursor.execute(statement)
 
-    def _stage(
-        self, cursor: Cursor, columns: Sequence[Column], files: Sequence[DataFile], folder: str
-    ) -> str:
+    def _stage(self, cursor: Cursor, table: Table, rows: Rows) -> str:
+        columns = [ORIGIN if name == ORIGIN.name else table.column(name) for name in rows.columns]
+        return self._copy(cursor, columns, rows)
+
+    def _copy(self, cursor: Cursor, columns: Sequence[Column], rows: Rows) -> str:
+        store, folder = self._lake.store, f"_scratch/{uuid.uuid4().hex}"
+        try:
+            entries = []
+            for file in rows.files:
+                if rows.store is not store:
+                    store.put(Path(rows.store.uri(file.path)), f"{folder}/{file.path}")
+                url = store.uri(file.path if rows.store is store else f"{folder}/{file.path}")
+                entries.append(
+                    {"url": url, "mandatory": True, "meta": {"content_length": file.size}}
+                )
+            store.write(manifest := f"{folder}/manifest", json.dumps({"entries": entries}).encode())
+            return self._copy_listed(cursor, columns, manifest)
+        finally:
+            store.delete(folder)
+
+    def _copy_listed(self, cursor: Cursor, columns: Sequence[Column], manifest: str) -> str:
         """COPY goes by position, so it fills a temporary table that is shaped like the files."""
         store, staging = self._lake.store, f"staging_{uuid.uuid4().hex}"
-        entries = [
-            {"url": store.uri(file.path), "mandatory": True, "meta": {"content_length": file.size}}
-            for file in files
-        ]
-        manifest = f"{folder}/redshift.manifest"
-        store.write(manifest, json.dumps({"entries": entries}).encode())
         role, text = self._settings.redshift_iam_role, self.dialect.text
         shape = ", ".join(map(self.dialect.column, columns))
         cursor.execute(f"create temporary table {staging} ({shape})")

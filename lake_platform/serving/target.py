@@ -23,8 +23,13 @@ class Target(ABC):
         """
 
     @abstractmethod
-    def serve(self, table: Table, partition: str, *, adopt: bool = False) -> Mapping[str, str]:
-        """Makes the partition what the lake now publishes, in one step. Returns all it serves."""
+    def serve(
+        self, table: Table, partition: str, *, adopt: bool = False, anew: bool = False
+    ) -> Mapping[str, str]:
+        """Makes the partition what the lake now publishes, in one step. Returns all it serves.
+
+        Only rows that have changed are sent, unless it is `anew`.
+        """
 
     @abstractmethod
     def query(self, sql: str) -> pa.Table:

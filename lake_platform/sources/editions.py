@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.source import Source
 from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.load import Loaded
 
 _SAME_FILE = 0.5
 """The share of a file's rows that must recur in an edition that corrects it."""
@@ -18,7 +20,7 @@ class Tables(Protocol):
     @property
     def version(self) -> str: ...
 
-    def loaded(self, partition: str) -> Collection[BronzeFile]: ...
+    def loaded(self, partition: str) -> Collection[BronzeFile | Loaded]: ...
 
     def recurring(
         self, partition: str, old: Sequence[BronzeFile], new: Sequence[BronzeFile]
@@ -39,8 +41,9 @@ class Editions:
     def after(self, offered: Sequence[BronzeFile]) -> list[BronzeFile]:
         names = {file.name for file in offered}
         renamed = {f.sha256: f for f in self.listed if f.name not in names}
-        files = [self._placed(file, renamed) for file in offered]
-        contents, newest = {f.sha256 for f in files}, {file.name: file for file in self.listed}
+        newest = {file.name: file for file in self.listed}
+        files = [_placed(file, newest.get(file.name), renamed) for file in offered]
+        contents = {file.sha256 for file in files}
         by_name = {file.name: file for file in files}
         for old in self.listed:
             if old.sha256 in contents:
@@ -113,17 +116,9 @@ class Editions:
     def _is_unsaid(self) -> bool:
         return self.source.accumulates is None
 
-    @property
+    @cached_property
     def _counted_names(self) -> set[str]:
         return {file.name for file in self.counted}
-
-    def _placed(self, file: BronzeFile, renamed: dict[str, BronzeFile]) -> BronzeFile:
-        """A file keeps its place in the order under a new name or stamp. A reissue comes last."""
-        same = [old for old in self.listed if old.name == file.name][-1:]
-        if same and same[0].sha256 == file.sha256:
-            return replace(file, arrival=same[0].arrival)
-        old = renamed.pop(file.sha256, None)
-        return replace(file, arrival=old.arrival) if old else file
 
     def _corrects(self, old: BronzeFile, new: BronzeFile) -> bool:
         share = self.tables.recurring(self.partition, [old], [new])
@@ -145,3 +140,11 @@ class Editions:
             "Source(accumulates=True). If the table is to be what the inbox holds, declare "
             "Source(accumulates=False), or run with --allow-shrink this once."
         )
+
+
+def _placed(
+    file: BronzeFile, same: BronzeFile | None, renamed: dict[str, BronzeFile]
+) -> BronzeFile:
+    """A file keeps its place in the order under a new name or stamp. A reissue comes last."""
+    old = same if same and same.sha256 == file.sha256 else renamed.pop(file.sha256, None)
+    return replace(file, arrival=old.arrival) if old and old is not file else file

@@ -1,10 +1,10 @@
 """The inbox: a folder or bucket with one subfolder for each source. It is only ever read."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
-from functools import partial
+from fnmatch import translate
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from lake_platform.declarations.errors import BadInputError, LakeError
@@ -26,6 +26,7 @@ _NOT_INPUT = (
 )
 
 
+@lru_cache(maxsize=2**17)
 def is_input(path: str) -> bool:
     """Not hidden, a marker, a manual or an unfinished download, nor in a folder that is."""
     return not _matches(path, _NOT_INPUT)
@@ -36,8 +37,13 @@ def is_passed_over(path: str) -> bool:
     return not is_input(path) and not _matches(path, _LITTER)
 
 
-def _matches(path: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatch(part, pattern) for part in path.lower().split("/") for pattern in patterns)
+def _matches(path: str, patterns: tuple[str, ...]) -> bool:
+    return any(map(_any_of(patterns).match, path.lower().split("/")))
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)))
 
 
 def label_line(name: str, size: int) -> str:
@@ -50,6 +56,7 @@ class Listing:
     offers: dict[str, list[Offer]] = field(default_factory=lambda: defaultdict(list))
     refused: dict[str, LakeError] = field(default_factory=dict)
     """By file name: those that belong to no partition."""
+    passed_over: list[str] = field(default_factory=list)
 
 
 class Inbox:
@@ -68,23 +75,22 @@ class Inbox:
 
     def entries(self, source: Source) -> dict[str, Entry]:
         """The source's files by name, oldest first."""
+        return {name: entry for name, entry in self._claimed(source).items() if is_input(name)}
+
+    def _claimed(self, source: Source) -> dict[str, Entry]:
         entries = sorted(self.store.files(source.folder), key=lambda e: (e.modified, e.path))
         named = {entry.path.removeprefix(f"{source.folder}/"): entry for entry in entries}
-        return {
-            name: entry
-            for name, entry in named.items()
-            if is_input(name) and (source.claims is None or source.claims(name))
-        }
-
-    def passed_over(self, source: Source) -> list[str]:
-        names = (e.path.removeprefix(f"{source.folder}/") for e in self.store.files(source.folder))
-        return [n for n in names if is_passed_over(n) and (not source.claims or source.claims(n))]
+        return {name: e for name, e in named.items() if not source.claims or source.claims(name)}
 
     def listing(self, source: Source) -> Listing:
         listing, unplaced = Listing(), []
         known = set(source.partitioning.keys()) if source.partitioning else {WHOLE}
-        label = (self.store.read(f"{source.folder}/{GENERATED_LABEL}") or b"").decode().splitlines()
-        for name, entry in self.entries(source).items():
+        said = self.store.read(f"{source.folder}/{GENERATED_LABEL}") or b""
+        label = set(said.decode().splitlines())
+        for name, entry in self._claimed(source).items():
+            if not is_input(name):
+                listing.passed_over += [name] * is_passed_over(name)
+                continue
             offer = Offer(
                 name,
                 self.store.uri(entry.path),

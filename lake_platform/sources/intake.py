@@ -83,7 +83,12 @@ class Intake:
             raise self.lacking(partition)
         current = held or Delivery("", partition, (), ())
         known = _Known(self, current, seen)
-        found = [known.unchanged(offer, verify=True) or self.keep(offer) for offer in offers]
+        unchanged = [known.unchanged(offer) for offer in offers]
+        lost = self.bronze.lost(filter(None, unchanged)) if force else ()
+        found = [
+            file if file and file.path not in lost else self.keep(offer)
+            for file, offer in zip(unchanged, offers, strict=True)
+        ]
         sights = dict.fromkeys(seen, GONE) if offers else dict(seen)
         sights |= {file.name: Sight(file.stamp, file.sha256) for file in found}
         names = {file.name for file in found}
@@ -133,17 +138,17 @@ class Intake:
         """The files that are in the inbox and add no rows, each with the reason."""
         found = [
             f"{name} (its name marks it as hidden, unfinished or a manual)"
-            for name in self._inbox.passed_over(self.source)
+            for name in sorted(self.listing.passed_over)
         ]
         marks = self.bronze.forgotten() if current else {}
         for key, delivery in current.items():
             seen, counted = self.seen.read(key), {f.sha256: f.name for f in delivery.files}
-            aside = {a.file.sha256 for a in delivery.set_aside}
+            explained = {*counted, *marks, *(a.file.sha256 for a in delivery.set_aside)}
             for name in (offer.name for offer in self.listing.offers.get(key, ())):
                 sha256 = seen.get(name, GONE).sha256
                 if counted.get(sha256, name) != name:
                     found.append(f"{name} (a copy of {counted[sha256]})")
-                elif sha256 and sha256 not in (*counted, *aside, *marks):
+                elif sha256 and sha256 not in explained:
                     found.append(f"{name} (an edition that has been superseded)")
         return found
 
@@ -204,7 +209,7 @@ class _Known:
     def earlier(self) -> dict[tuple[str, str], BronzeFile]:
         return {f.edition: f for files in self._bronze.earlier_files(self._current) for f in files}
 
-    def unchanged(self, offer: Offer, *, verify: bool = False) -> BronzeFile | None:
+    def unchanged(self, offer: Offer) -> BronzeFile | None:
         """Its edition, if its stamp tells that without reading it."""
         newest = self._newest.get(offer.name)
         sight = self._seen.get(offer.name) or (newest and Sight(newest.stamp, newest.sha256))
@@ -212,8 +217,8 @@ class _Known:
             return None
         edition = offer.name, sight.sha256
         file = self._editions.get(edition) or self.earlier.get(edition)
-        if not file or (verify and not self._bronze.has(file)):
-            return None
+        if not file or (file is newest and file.stamp == sight.stamp):
+            return file
         return replace(file, stamp=sight.stamp, arrival=new_id())
 
     def is_accounted_for(self, file: BronzeFile) -> bool:

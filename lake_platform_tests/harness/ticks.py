@@ -35,7 +35,9 @@ class Daemon:
             for request in result.run_requests:
                 job = definitions.resolve_implicit_global_asset_job_def()
                 self.run = (
-                    job if request.asset_selection else repository.get_job("lake_run")
+                    job
+                    if request.asset_selection
+                    else repository.get_job("vacuum" if "vacuum" in name else "lake_run")
                 ).execute_in_process(
                     request.run_config,
                     instance=instance,

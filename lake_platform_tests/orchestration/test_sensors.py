@@ -254,6 +254,7 @@ def test_only_what_contacts_no_public_source_starts_on(lake):
         "dashboard_sensor",
         "climate_schedule",
         "immigration_schedule",
+        "vacuum_schedule",
     }
     assert {s.name: (s.cron_schedule, s.execution_timezone) for s in repository.schedule_defs}[
         "taxi_schedule"

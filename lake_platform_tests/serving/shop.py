@@ -33,7 +33,7 @@ sales = Table(
     description="One row for each sale.",
     columns=[Column("month", TEXT), *read, ADDED],
     key=["month", "id"],
-    partitioning=months,
+    partition_by=months,
     serve=Warehouse("sale", sort_by=["day"]),
 )
 domain = Domain(name="shop", description="A shop.", sources=[source], tables=[sales])

@@ -50,3 +50,13 @@ def test_doctor_finds_what_only_one_client_is_refused(shop, s3, forbidden, probe
         lines = shop("doctor", status=1).stdout.splitlines()
     assert [line.split()[1] for line in lines if line.startswith("FAILED")] == [probe]
     assert "issued-" not in "".join(lines)
+
+
+def test_mistaken_credentials_are_named_and_not_shown(shop, s3):
+    shop.env |= s3.env | {"AWS_SESSION_TOKEN": "pasted-token\r"}
+    said = shop.fails("status")
+    assert ("AWS_SECRET_ACCESS_KEY" in said, "pasted-token" in said) == (True, False)
+    with Aws(s3, shop.folder) as aws:
+        shop.env |= aws.env
+        (shop.folder / "keys.json").write_text("{")
+        assert "The AWS profile team gives no credentials" in shop.fails("status")

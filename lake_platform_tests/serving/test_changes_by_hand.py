@@ -1,7 +1,11 @@
 """A served table that someone else changes is noticed, and restored."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
+from lake_platform_tests.harness.servers import find_program
 from lake_platform_tests.harness.ticks import Daemon
 
 ROWS = [("2020-01", 1, "a"), ("2020-01", 2, "b"), ("2020-02", 3, None)]
@@ -54,3 +58,18 @@ def test_a_change_made_with_triggers_off_is_noticed(shop_on):
     )
     shop("run")
     assert shop.served() == [("2020-01", 1)]
+
+
+def test_a_table_that_is_altered_or_restored_from_a_dump_is_noticed_and_a_vacuum_is_not(shop_on):
+    shop = shop_on("postgres")
+    shop.load("2020-01", [(1, "a")])
+    url, program = shop.env["LAKE_WAREHOUSE_URL"], Path(find_program("postgres")).with_name
+    dump = subprocess.check_output([program("pg_dump"), url, "--clean", "--table=analytics.sale"])
+    shop.load("2020-02", [2])
+    subprocess.run([program("psql"), "-q", url], input=dump, check=True)
+    assert "changed outside" in shop("run").stderr
+    shop.sql("alter table analytics.sale alter note type text using upper(note)")
+    assert "changed outside" in shop("run").stderr
+    shop.sql("vacuum full analytics.sale")
+    assert "Nothing new" in shop("run").stderr
+    assert served(shop) == [("2020-01", 1, "a"), ("2020-02", 2, None)]

@@ -82,7 +82,7 @@ clean_i94 = Table(
         ),
     ],
     key=["year", "month", "cicid"],
-    partitioning=_MONTHS,
+    partition_by=_MONTHS,
     references=[
         Reference("iport", i94port, blocking=True),
         Reference("res", i94country),
@@ -105,7 +105,7 @@ port_arrivals = Table(
         Column("foreign_born_share", FLOAT, "Of the port city's people, 0 to 1.", nullable=True),
     ],
     key=["year", "month", "iport"],
-    partitioning=_MONTHS,
+    partition_by=_MONTHS,
     checks=[
         Check(
             "temperature_coverage",

@@ -87,7 +87,7 @@ pnadc_estimates = Table(
     description="Weighted estimates for Brazil, its regions and states, with sampling errors.",
     columns=[YEAR, QUARTER, *_SUBGROUP, *RESULT],
     key=["year", "quarter", "geography", "population_group", "indicator"],
-    partitioning=QUARTERS,
+    partition_by=QUARTERS,
     computation=Computation(_estimate_quarter, [clean_pnadc_microdata.name]),
     serve=Warehouse("pnadc_estimates", small=True, sort_by=["year", "quarter"]),
 )

@@ -180,7 +180,7 @@ clean_pnadc_microdata = Table(
         *_REPLICATE_WEIGHTS,
     ],
     key=["year", "quarter", "upa", "household", "panel", "person"],
-    partitioning=QUARTERS,
+    partition_by=QUARTERS,
     optional_inputs=[clean_pnadc_deflators.name],
     checks=[Check("incomes_deflated", "Each income has a deflator.", blocking=False)],
 )

@@ -205,7 +205,7 @@ clean_taxi_trips = Table(
         ),
     ],
     key=["service", "source_month", "trip_id"],
-    partitioning=MONTHS,
+    partition_by=MONTHS,
     checks=[
         Check("month_matches_name", "Most pickups are in the month that the file is named for."),
         Check("vendors_present", "Few rows lack a vendor.", blocking=False),
@@ -240,7 +240,7 @@ trip_cube = Table(
         "dropoff_borough",
         "payment_type",
     ],
-    partitioning=MONTHS,
+    partition_by=MONTHS,
     references=[Reference("pickup_date", daily_weather)],
     checks=[Check("totals_equal_trips", "The cube's trips and revenue equal those of trip.")],
     serve=Warehouse("trip_cube", sort_by=["pickup_date"]),

@@ -1,0 +1,64 @@
+"""The transform of a table `<name>_history`."""
+
+from lake_platform.build.transform import INPUT
+from lake_platform.declarations.table import ARRIVAL, Table
+from lake_platform.lake.load import ORIGIN
+from lake_platform.lake.sqltext import identifier, identifiers
+
+ARRIVALS = "lake__arrivals"
+"""When each of the source's files arrived, with the range of its rows' origins."""
+BEFORE = "lake__before"
+"""The history as it was."""
+
+
+def precedence(table: Table) -> list[str]:
+    """What orders the versions of one key, from the earliest on. NULL comes first."""
+    by_column = [table.latest_by] if table.latest_by and table.latest_by != ARRIVAL else []
+    # The values settle only what nothing else does.
+    rest = (name for name in table.column_names if name not in (*table.key, *by_column))
+    return [identifier(name) for name in (*by_column, ORIGIN.name, *rest)]
+
+
+def is_deletion(table: Table) -> str:
+    return f"coalesce(({table.deleted_when}), false)" if table.deleted_when else "false"
+
+
+def history_sql(table: Table) -> str:
+    return _from_merged_rows(table) if table.latest_by else _from_loads(table)
+
+
+def _from_merged_rows(table: Table) -> str:
+    """Its input has the superseded rows too."""
+    order = ", ".join(f"{term} nulls first" for term in precedence(table))
+    over = f"over (partition by {identifiers(table.key)} order by {order})"
+    differs = [f"{n} is distinct from lag({n}) {over}" for n in map(identifier, table.column_names)]
+    began, join = identifier(str(table.latest_by)), ""
+    if table.latest_by == ARRIVAL:
+        began = "lake__arrived"
+        join = f" join {ARRIVALS} on {ORIGIN.name} between lake__first and lake__last"
+    return f"""with lake__versions as (
+    select *, {began} as valid_from from {INPUT}{join}
+), lake__changes as (
+    select * from lake__versions
+    qualify {" or ".join(differs)}
+), lake__ended as (
+    select *, lead(valid_from) {over} as valid_to from lake__changes
+)
+select {identifiers(table.column_names)}, valid_from, valid_to
+from lake__ended
+where not {is_deletion(table)}"""
+
+
+def _from_loads(table: Table) -> str:
+    columns = identifiers(table.column_names)
+    same = " and ".join(
+        f"a.{name} is not distinct from b.{name}" for name in map(identifier, table.column_names)
+    )
+    return f"""with lake__open as (select * from {BEFORE} where valid_to is null)
+select {columns}, valid_from, valid_to from {BEFORE} where valid_to is not null
+union all
+select {columns}, valid_from, null from lake__open as a semi join {INPUT} as b on {same}
+union all
+select {columns}, valid_from, $now from lake__open as a anti join {INPUT} as b on {same}
+union all
+select {columns}, $now, null from {INPUT} as a anti join lake__open as b on {same}"""
