@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, measure
+from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, dbt, measure, peer_programs
 from lake_platform_tests.harness.driver import Lake
 from lake_platform_tests.harness.servers import S3, Postgres
 
@@ -165,19 +165,15 @@ def merge() -> None:
         lake.deliver(fixes)
         env = lake.env | {"LAKE_DOMAINS_DIR": str(lake.folder / "domains")}
         contenders = {"lake run": ([*LAKE, "run", "sales"], env)}
-        for name, kind in [
-            ("dlt into Delta", "delta"),
-            ("dlt into DuckDB", "duckdb"),
-            ("dbt-duckdb", "dbt"),
-        ]:
-            peer = [
-                os.environ.get("PEERS_PYTHON", sys.executable),
-                PEERS / "merge.py",
-                kind,
-                live / kind,
-            ]
+        python = peer_programs("peers-merge", ["dlt[deltalake,duckdb]==1.31.0"]) / "python"
+        for name, kind in [("dlt into Delta", "delta"), ("dlt into DuckDB", "duckdb")]:
+            peer = [python, PEERS / "merge.py", kind, live / kind]
             measure([*peer, whole], live, {})
             contenders[name] = [*peer, fixes], {}
+        command, env = dbt("run", "dbt_merge")
+        env["DATABASE"] = str(live / "dbt.duckdb")
+        measure(command, live, env | {"FILE": str(whole)})
+        contenders["dbt-duckdb, incremental"] = command, env | {"FILE": str(fixes)}
         shutil.copytree(live, saved, symlinks=True)
 
         def restore() -> None:

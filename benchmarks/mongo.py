@@ -6,7 +6,6 @@ Without a file the documents are generated. dlt gets a virtual environment of it
 """
 
 import gzip
-import subprocess
 import sys
 from collections.abc import Iterator
 from itertools import islice
@@ -18,7 +17,7 @@ import numpy as np
 from bson import json_util
 from pymongo import MongoClient
 
-from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, lake_query
+from benchmarks.timing import LAKE, PEERS, Contender, compare, lake_query, peer_programs
 from lake_platform.domains.pnadc import sample
 from lake_platform_tests.harness.servers import Mongo, Postgres
 
@@ -46,16 +45,6 @@ def documents() -> Iterator[dict]:
                 if isinstance(person["idade"], int) and isinstance(person["renda"], float | None)
             )
             yield from islice(plain, DOCUMENTS)
-
-
-def dlt_python() -> Path:
-    python, uv = WORK / "peers-mongo" / "bin" / "python", Path(sys.executable).with_name("uv")
-    if not python.with_name("dlt").exists():
-        subprocess.check_call([uv, "venv", "--quiet", "--clear", python.parents[1]])
-        subprocess.check_call(
-            [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *DLT]
-        )
-    return python
 
 
 def lake_contender(name: str, mongo: Mongo, collection: str) -> Contender:
@@ -92,7 +81,10 @@ def to_postgres(mongo: Mongo, postgres: Postgres) -> None:
             ),
         )
 
-    urls, dlt = [mongo.url, postgres.url()], [dlt_python(), PEERS / "mongo_dlt.py"]
+    urls, dlt = (
+        [mongo.url, postgres.url()],
+        [peer_programs("peers-mongo", DLT) / "python", PEERS / "mongo_dlt.py"],
+    )
     run = [*LAKE, "run", "rds/people_info"]
     compare(
         "MongoDB to people_info in Postgres",

@@ -1,14 +1,13 @@
 """The taxi workload. Name the parts to run: headline (default), scale, month, huge, csv, spark."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import duckdb
 import numpy as np
 
-from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, lake_query, measure
+from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, dbt, lake_query, measure
 from lake_platform.domains.taxi.sample import write_trips, write_zones
 
 MONTH_ROWS = 3_385_000
@@ -49,40 +48,14 @@ def _script(name: str, inbox: Path, to_dollars: str = "") -> Contender:
 
 
 def _dbt(inbox: Path) -> Contender:
-    """In an environment of its own, with the same DuckDB."""
-    programs = WORK / "dbt" / "bin"
-    if not (programs / "dbt").exists():
-        uv = [sys.executable, "-m", "uv", "--quiet"]
-        packages = ["dbt-core<1.12", "dbt-duckdb", f"duckdb=={duckdb.__version__}"]
-        subprocess.check_call([*uv, "venv", "--clear", "--python", sys.executable, programs.parent])
-        subprocess.check_call(
-            [
-                *uv,
-                "pip",
-                "install",
-                "--compile-bytecode",
-                "--python",
-                programs / "python",
-                *packages,
-            ]
-        )
-
     def totals(folder: Path) -> list[str]:
         with duckdb.connect(folder / "taxi.duckdb") as connection:
             return list(
                 map(str, connection.sql(_TOTALS.format("", "rejects", "trip_cube")).fetchall()[0])
             )
 
-    project = PEERS / "dbt_taxi"
-    env = {
-        "INBOX": str(inbox),
-        "TRIPS": f"{inbox}/taxi_trips/*.parquet",
-        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
-        # Outside the project, and kept, so that later rounds reuse the parsed models.
-        "DBT_TARGET_PATH": str(WORK / "dbt" / "target"),
-        "DBT_LOG_PATH": str(WORK / "dbt" / "logs"),
-    }
-    command = [programs / "dbt", "build", "--project-dir", project, "--profiles-dir", project]
+    command, env = dbt("build", "dbt_taxi")
+    env |= {"INBOX": str(inbox), "TRIPS": f"{inbox}/taxi_trips/*.parquet"}
     return Contender("dbt-duckdb", command, env, totals)
 
 

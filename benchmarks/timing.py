@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
@@ -112,3 +113,27 @@ def compare(title: str, contenders: Sequence[Contender], rounds: int = 3) -> Non
         )
     if results:
         print(f"  Each gives {next(iter(results.values()))}")
+
+
+def peer_programs(name: str, packages: Sequence[str]) -> Path:
+    """The bin folder of an environment of the peer's own."""
+    programs, uv = WORK / name / "bin", [sys.executable, "-m", "uv", "--quiet"]
+    if not (ready := programs / ".installed").exists():
+        subprocess.check_call([*uv, "venv", "--clear", "--python", sys.executable, programs.parent])
+        install = [*uv, "pip", "install", "--compile-bytecode", "--python", programs / "python"]
+        subprocess.check_call([*install, *packages])
+        ready.touch()
+    return programs
+
+
+def dbt(command: str, project: str) -> tuple[list[object], dict[str, str]]:
+    """The command line and its variables. It has the same DuckDB."""
+    packages = ["dbt-core<1.12", "dbt-duckdb", f"duckdb=={version('duckdb')}"]
+    env = {
+        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+        # Outside the project, and kept, so that later rounds reuse the parsed models.
+        "DBT_TARGET_PATH": str(WORK / "dbt" / project),
+        "DBT_LOG_PATH": str(WORK / "dbt" / "logs"),
+    }
+    folders = ["--project-dir", PEERS / project, "--profiles-dir", PEERS / project]
+    return [peer_programs("dbt", packages) / "dbt", command, *folders], env

@@ -34,6 +34,9 @@ def pytest_configure():
         "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "SPARK_LOCAL_IP": "127.0.0.1",
+        # Each process that a test starts would compile the package anew, and Java optimise it.
+        "PYTHONDONTWRITEBYTECODE": "",
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }
     multiprocessing.set_forkserver_preload(["lake_platform_tests.harness.preloaded"])
 

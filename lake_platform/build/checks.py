@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -33,15 +33,15 @@ class Staged:
     recipe: Recipe
     partition: str
     schema: pa.Schema
-    nulls: Mapping[str, int]
-    rows_read: int
-    rows_kept: int
-    rejects: Mapping[str, int]
     published: Load | None
     attached: Sequence[str]
     allow_shrink: bool
-    passed_over: Sequence[str]
+    nulls: Mapping[str, int] = field(default_factory=dict)
+    rows_read: int = 0
+    rows_kept: int = 0
     rows_superseded: int = 0
+    rejects: Mapping[str, int] = field(default_factory=dict)
+    passed_over: Sequence[str] = ()
     keyed: str = ""
     """A view of the only rows among which a key can repeat, if those are not all."""
 
@@ -117,7 +117,7 @@ def declared_checks(recipe: Recipe) -> list[TableCheck]:
 
 def _schema(staged: Staged) -> Found:
     declared = {f"{f.name} {f.type}" for f in arrow_schema(staged.recipe.table.columns)}
-    written = {f"{field.name} {field.type}" for field in staged.schema if field.name != ORIGIN.name}
+    written = {f"{f.name} {f.type}" for f in staged.schema if f.name != ORIGIN.name}
     problems = [f"{column} is missing" for column in sorted(declared - written)]
     problems += [f"{column} is not declared" for column in sorted(written - declared)]
     if problems and staged.recipe.sql:

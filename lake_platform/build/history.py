@@ -5,8 +5,8 @@ from lake_platform.declarations.table import ARRIVAL, Table
 from lake_platform.lake.load import ORIGIN
 from lake_platform.lake.sqltext import identifier, identifiers
 
-ARRIVALS = "lake__arrivals"
-"""When each of the source's files arrived, with the range of its rows' origins."""
+ARRIVED = "lake__arrived"
+"""A column of the input: when the row's file arrived."""
 BEFORE = "lake__before"
 """The history as it was."""
 
@@ -32,12 +32,9 @@ def _from_merged_rows(table: Table) -> str:
     order = ", ".join(f"{term} nulls first" for term in precedence(table))
     over = f"over (partition by {identifiers(table.key)} order by {order})"
     differs = [f"{n} is distinct from lag({n}) {over}" for n in map(identifier, table.column_names)]
-    began, join = identifier(str(table.latest_by)), ""
-    if table.latest_by == ARRIVAL:
-        began = "lake__arrived"
-        join = f" join {ARRIVALS} on {ORIGIN.name} between lake__first and lake__last"
+    began = ARRIVED if table.latest_by == ARRIVAL else identifier(str(table.latest_by))
     return f"""with lake__versions as (
-    select *, {began} as valid_from from {INPUT}{join}
+    select *, {began} as valid_from from {INPUT}
 ), lake__changes as (
     select * from lake__versions
     qualify {" or ".join(differs)}

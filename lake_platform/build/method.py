@@ -13,6 +13,7 @@ from lake_platform.build.transform import REJECTS, SqlFile
 from lake_platform.declarations.table import Table
 from lake_platform.lake.load import ORIGIN
 from lake_platform.lake.sqltext import identifier
+from lake_platform.readers.landing import ROWS_PER_FILE
 
 
 class WholeAgainError(Exception):
@@ -31,6 +32,7 @@ class Term(NamedTuple):
 
 
 BY_ORIGIN = (Term(ORIGIN.name),)
+BY_FILE = Term(ORIGIN.name, f"({{}} >> {ROWS_PER_FILE.bit_length() - 1})")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from sqlglot import exp
+
 from lake_platform.build.code_version import code_used, shape_of
 from lake_platform.build.history import history_sql
 from lake_platform.build.transform import SqlFile, sql_file
@@ -88,6 +90,7 @@ class Recipe:
         else:
             self.sql = sql_file(folder / f"{table.name}.sql")
             reads = self.sql.reads
+        _check_condition(table)
         self.check_sql = {
             check.name: sql_file(folder / "checks" / f"{check.name}.sql") for check in table.checks
         }
@@ -132,3 +135,12 @@ class Recipe:
                 None, [table.latest_by, table.deleted_when, period and (period.unit, period.column)]
             ),
         )
+
+
+def _check_condition(table: Table) -> None:
+    if table.deleted_when:
+        place = Path(f"deleted_when of {table.name}")
+        condition = SqlFile(place, f"select ({table.deleted_when})")
+        for column in condition.tree.find_all(exp.Column):
+            if column.name.lower() not in table.column_names or condition.reads:
+                raise UsageError(f"{place} can use only that table's columns, not {column.name}.")

@@ -8,7 +8,7 @@ import duckdb
 
 from lake_platform.build.checks import UNREADABLE
 from lake_platform.build.file_sets import Match
-from lake_platform.build.method import Method, Term, WholeAgainError
+from lake_platform.build.method import BY_FILE, Method, WholeAgainError
 from lake_platform.build.source_tables import SourceTables
 from lake_platform.build.transform import INPUT
 from lake_platform.build.writing import SET_ASIDE
@@ -22,7 +22,6 @@ from lake_platform.readers.landing import ROWS_PER_FILE
 
 DUPLICATE = "duplicate"
 _ROWS = "lake__source_rows"
-_BY_FILE = [Term(ORIGIN.name, f"{{}} // {ROWS_PER_FILE}")]
 
 
 class SourceFeed:
@@ -57,7 +56,7 @@ class SourceFeed:
     def outdated(self) -> Match | None:
         """The rows of the files that have gone."""
         firsts = [(n * ROWS_PER_FILE,) for file in self._gone for n in range(*file.numbers)]
-        return Match.of(self._session, _BY_FILE, select_rows([ORIGIN], firsts)) if firsts else None
+        return Match.of(self._session, [BY_FILE], select_rows([ORIGIN], firsts)) if firsts else None
 
     def read(self, *, may_be_emptied: bool, repeated: str = "") -> None:
         """Loaded files with a row in the view `repeated` are read too, to find repeats."""
@@ -120,9 +119,7 @@ class SourceFeed:
             raise WholeAgainError("its files now say more of how numbers or dates are written")
 
     def _holding(self, rows: str) -> list[Loaded]:
-        numbers = {
-            n for (n,) in self._session.rows(f"select distinct {_BY_FILE[0].sql} from {rows}")
-        }
+        numbers = {n for (n,) in self._session.rows(f"select distinct {BY_FILE.sql} from {rows}")}
         return [file for file in self._kept if not numbers.isdisjoint(range(*file.numbers))]
 
     def _refuse_emptied(self, empty: Sequence[Loaded]) -> None:

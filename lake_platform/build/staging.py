@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import duckdb
-from pyarrow import csv
+import pyarrow as pa
 
 from lake_platform.build.checks import (
     KEY_UNIQUE,
@@ -29,7 +29,8 @@ from lake_platform.build.recipe import Recipe
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.build.source_feed import SourceFeed
 from lake_platform.build.table_feed import TableFeed
-from lake_platform.build.transform import REJECTS, RESULT, SqlFile
+from lake_platform.build.transform import REJECTS, SqlFile
+from lake_platform.build.transforming import attach_inputs, transform
 from lake_platform.build.writing import SET_ASIDE, as_declared, changed_by_casting
 from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.errors import LakeError, UsageError
@@ -40,7 +41,6 @@ from lake_platform.lake.ids import digest, new_id, time_of
 from lake_platform.lake.load import CheckError, CheckResult, Growth, Load, StagedLoad
 from lake_platform.lake.sqltext import identifiers
 
-_NO_REJECTS = "select cast(0 as bigint) as row_id, '' as reason where false"
 _REASONS = (
     f"(select row_id, reason from {SET_ASIDE} union all select row_id, reason from {REJECTS})"
 )
@@ -73,7 +73,7 @@ class Staging:
         self._id = new_id()
         self._published = snapshot.loads(recipe.table).get(partition)
         self._inputs = snapshot.inputs(recipe, partition)
-        self._attached = self._attach_tables()
+        self._attached = attach_inputs(session, recipe, snapshot, partition)
 
     def build(self, *, allow_shrink: bool, force: bool) -> StagedLoad:
         self._stored.check_declaration()
@@ -101,11 +101,8 @@ class Staging:
                 feed.read(may_be_emptied=True)
             self._transform(self._recipe.sql)
         self._session.attach_loads(table, [load])
-        counts = load.rows_read, load.rows_kept, load.rejects
-        where = self._session, self._recipe, self._partition
-        staged = Staged(
-            *where, arrow_schema(table.columns), {}, *counts, load, self._attached, False, ()
-        )
+        staged = self._staged(arrow_schema(table.columns), allow_shrink=False)
+        staged = replace(staged, rows_read=load.rows_read, rows_kept=load.rows_kept)
         built_in = {check.name for check in built_in_checks(self._recipe)}
         kept = [result for result in load.checks if result.name in built_in]
         return self._passing(load, kept + [c.run(staged) for c in declared_checks(self._recipe)])
@@ -150,9 +147,8 @@ class Staging:
             outdated = feed.outdated()
         elif isinstance(input_ := method.input, Table):
             loads = self._snapshot.loads_read(self._recipe, input_, self._partition)
-            stored, is_merged = self._deployment.lake.table(input_), bool(input_.latest_by)
-            with_superseded = is_merged and self._table.history_of is input_
-            outdated = TableFeed(self._session, stored, loads, method, with_superseded).read(base)
+            stored = self._deployment.lake.table(input_)
+            outdated = TableFeed(self._session, self._table, stored, loads, method).read(base)
             input_loads = [load.id for load in loads]
         if (parent := self._table.history_of) and not parent.latest_by:
             self._name_history_so_far(outdated)
@@ -212,19 +208,7 @@ class Staging:
         if outdated:
             draft.remove(outdated, rejects_too=bool(feed))
         added = draft.add(as_declared(session, table, self._partition))
-        where = session, self._recipe, self._partition
-        staged = Staged(
-            *where,
-            draft.kept.schema,
-            {},
-            0,
-            0,
-            {},
-            self._published,
-            self._attached,
-            allow_shrink,
-            (),
-        )
+        staged = self._staged(draft.kept.schema, allow_shrink=allow_shrink)
         shape, *others = checks_of(self._recipe)
         if not (fit := shape.run(staged)).passed:
             raise CheckError([fit])
@@ -248,29 +232,15 @@ class Staging:
         )
         return draft, staged, [fit, *(check.run(staged) for check in others)]
 
+    def _staged(self, schema: pa.Schema, *, allow_shrink: bool) -> Staged:
+        where = self._session, self._recipe, self._partition
+        return Staged(*where, schema, self._published, self._attached, allow_shrink)
+
     def _passing(self, load: Load, checks: Sequence[CheckResult]) -> StagedLoad:
         if any(check.blocking and not check.passed for check in checks):
             raise CheckError(checks)
         fingerprint = self._snapshot.checks_fingerprint(self._recipe, self._partition)
         return StagedLoad(load, self._published, checks, fingerprint)
-
-    def _attach_tables(self) -> list[str]:
-        recipe, attached = self._recipe, []
-        for table in dict.fromkeys([*recipe.tables, *(r.table for r in self._table.references)]):
-            wanted = self._snapshot.loads_read(recipe, table, self._partition)
-            if wanted or table.name in self._table.optional_inputs:
-                self._session.attach_loads(table, wanted)
-                attached.append(table.name)
-        for lookup in recipe.lookups:
-            options = csv.ConvertOptions(
-                column_types=arrow_schema(lookup.columns),
-                include_columns=[c.name for c in lookup.columns],
-                null_values=[""],
-                strings_can_be_null=True,
-            )
-            rows = csv.read_csv(recipe.lookup_file(lookup), convert_options=options)
-            self._session.attach_arrow(lookup.name, rows)
-        return attached
 
     def _source_feed(self, method: Method, base: Load | None) -> SourceFeed | None:
         if not (source := self._recipe.source):
@@ -304,20 +274,5 @@ class Staging:
         return method
 
     def _transform(self, sql: SqlFile | None) -> None:
-        session, table = self._session, self._table
-        session.materialize(REJECTS, _NO_REJECTS)
-        if table.computation:
-            session.compute(RESULT, table.computation)
-        elif sql:
-            labels = {c.name: session.stored_type(c.type) for c in table.columns if c.type.values}
-            taken = {table.name, *sql.reads, *self._attached}
-            now = {"now": time_of(self._id).replace(tzinfo=None)} if table.history_of else {}
-            try:
-                for each in sql.statements(
-                    self._recipe.parameters(self._partition) | now, labels, taken
-                ):
-                    (session.materialize if each.materialized else session.view)(
-                        each.name, each.query
-                    )
-            except session.mistakes as error:
-                raise sql.explain(error) from error
+        now = {"now": time_of(self._id).replace(tzinfo=None)} if self._table.history_of else {}
+        transform(self._session, self._recipe, sql, self._recipe.parameters(self._partition) | now)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from lake_platform.build.file_sets import FileSet, Match
-from lake_platform.build.history import ARRIVALS
-from lake_platform.build.method import Method, WholeAgainError
+from lake_platform.build.file_sets import FileSet, Match, fresh_name
+from lake_platform.build.history import ARRIVED
+from lake_platform.build.method import BY_FILE, Method, WholeAgainError
 from lake_platform.build.transform import INPUT
 from lake_platform.declarations.columns import BIGINT, TIMESTAMP, Column
 from lake_platform.declarations.errors import UsageError
-from lake_platform.declarations.table import ARRIVAL
+from lake_platform.declarations.table import ARRIVAL, Table
 from lake_platform.engines.session import Session
 from lake_platform.lake.changes import CHANGED, changed_rows, changed_values, files_changed
 from lake_platform.lake.delta import LakeTable
@@ -16,7 +16,6 @@ from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import ORIGIN, DataFile, Load
 from lake_platform.lake.sqltext import identifiers
 from lake_platform.lake.views import select_rows
-from lake_platform.readers.landing import ROWS_PER_FILE
 
 _FEW_ROWS = 100_000
 """So many changes are quick to follow, even if they are all of a table."""
@@ -26,15 +25,21 @@ class TableFeed:
     def __init__(
         self,
         session: Session,
+        reader: Table,
         stored: LakeTable,
         loads: Sequence[Load],
         method: Method,
-        with_superseded: bool,
     ) -> None:
         self._session, self._stored, self._loads, self._method = session, stored, loads, method
-        self._with_superseded, table = with_superseded, stored.table
+        table = stored.table
+        self._with_superseded = bool(table.latest_by) and reader.history_of is table
         # Origins repeat from one partition to the next. Without them, a row stands for itself.
         has_origin = len(loads) == 1 and ORIGIN.name in loads[0].columns
+        if reader.latest_by == ARRIVAL and not has_origin:
+            raise UsageError(
+                f"{reader.name} is merged by arrival, and {table.name} does not keep the order in "
+                "which its rows arrived. Name a column as latest_by."
+            )
         identity = f"cast(hash({identifiers(table.column_names)}) >> 1 as bigint) as {ORIGIN.name}"
         self._columns = [*table.columns, *[ORIGIN] * has_origin]
         derived = identity if method.is_traced and not has_origin else ""
@@ -47,9 +52,7 @@ class TableFeed:
         # Under a `*`, a column that is not asked for would reach the result.
         if not self._method.is_traced and not self._with_superseded:
             rows = f"select {identifiers(self._stored.table.column_names)} from ({rows}) as rows"
-        self._session.view(INPUT, rows)
-        if self._with_superseded and self._stored.table.latest_by == ARRIVAL:
-            self._name_arrivals()
+        self._session.view(INPUT, f"select * from {self._dated(f'({rows}) as rows', self._loads)}")
         return touched.on(self._method.of_result) if touched else None
 
     def _touched(self, base: Load) -> Match:
@@ -63,8 +66,9 @@ class TableFeed:
         if ORIGIN.name in earlier[0].columns and (len(earlier) == 1) != (len(self._loads) == 1):
             raise WholeAgainError(f"{name} has gained or lost its second partition")
         gone, come = files_changed(self._of(earlier), self._files.files)
-        old, new = self._files.view(gone), self._files.view(come)
-        columns = [column.name for column in self._columns]
+        old = self._dated(self._files.view(gone), earlier)
+        new = self._dated(self._files.view(come), self._loads)
+        columns = list(self._session.columns(f"select * from {new}"))
         self._session.materialize(CHANGED, changed_values(old, new, columns))
         [(count,)] = self._session.rows(f"select count(*) from {CHANGED}")
         if count > max(self._files.rows, _FEW_ROWS):
@@ -76,23 +80,25 @@ class TableFeed:
         lost = (load.growth.superseded for load in loads if self._with_superseded)
         return [file for files in (*(load.files for load in loads), *lost) for file in files]
 
-    def _name_arrivals(self) -> None:
-        [load] = self._loads
+    def _dated(self, rows: str, loads: Sequence[Load]) -> str:
+        """With the time of arrival, for a history that goes by that."""
+        if not self._with_superseded or self._stored.table.latest_by != ARRIVAL:
+            return rows
+        [load] = loads
         if not load.growth.source_files:
             raise UsageError(
                 f"The history of {self._stored.table.name} cannot tell when rows arrived, since "
                 "that table reads no source. Give it a column of times as latest_by."
             )
-        ends = [Column("lake__first", BIGINT), Column("lake__last", BIGINT)]
         files = [
-            (
-                first * ROWS_PER_FILE,
-                end * ROWS_PER_FILE - 1,
-                time_of(f.arrival).replace(tzinfo=None),
-            )
-            for f in load.growth.source_files
-            for first, end in [f.numbers]
+            (number, time_of(file.arrival).replace(tzinfo=None))
+            for file in load.growth.source_files
+            for number in range(*file.numbers)
         ]
-        self._session.materialize(
-            ARRIVALS, select_rows([*ends, Column("lake__arrived", TIMESTAMP)], files)
+        arrivals = select_rows([Column("lake__number", BIGINT), Column(ARRIVED, TIMESTAMP)], files)
+        self._session.view(
+            name := fresh_name(),
+            f"select {identifiers(c.name for c in self._columns)}, {ARRIVED} from {rows} join "
+            f"({arrivals}) as arrivals on lake__number = {BY_FILE.sql}",
         )
+        return name

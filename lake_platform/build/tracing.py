@@ -62,6 +62,9 @@ class Tracer:
         self.obstacle = "gives other values each time" if varies(tree) else ""
         """Why a row's fate depends on other rows, though its origin is known."""
         self.shows_row_id = any(map(_is_used_as_value, tree.find_all(exp.Column)))
+        for alias in tree.find_all(exp.Alias):
+            if alias.alias.lower() == _ROW_ID and not _is_row_id(alias.this) and is_source:
+                self._hinder("makes a row_id of its own")
         self._trace(tree)
         for cte in tree.find_all(exp.CTE):
             if cte.alias.lower() == REJECTS and is_source:

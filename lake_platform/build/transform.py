@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import sqlglot
@@ -53,7 +53,7 @@ class SqlFile:
         other.tree = self.tree.copy()
         return other
 
-    @property
+    @cached_property
     def reads_the_clock(self) -> bool:
         return any(
             isinstance(call, _CLOCK) or call.name.lower() in _CLOCK_FUNCTIONS

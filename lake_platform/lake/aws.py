@@ -22,7 +22,8 @@ _given_up: dict[str, float] = {}
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or correct its name.",
     "NoCredentials|PartialCredentials|ProfileNotFound|InvalidAccessKeyId|SignatureDoesNotMatch"
-    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval|Login|Invalid header": (
+    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval"
+    "|Login|Invalid header": (
         "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE and its login."
     ),
     "ConfigParse": "Mend that file.",

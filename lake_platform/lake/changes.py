@@ -17,7 +17,7 @@ def files_changed(
 
 
 def changed_values(gone: str, come: str, columns: Sequence[str]) -> str:
-    """For the table CHANGED: the hash of each row that the two relations have not equally often."""
+    """For the table CHANGED: the hash of each row that one relation has more often."""
     row = f"hash({identifiers(columns)}) as lake__hash"
     return (
         f"select lake__hash, sum(n) as lake__gain from (select {row}, -1 as n from {gone} "
@@ -25,9 +25,9 @@ def changed_values(gone: str, come: str, columns: Sequence[str]) -> str:
     )
 
 
-def changed_rows(rows: str, columns: Sequence[str], which: str = "true") -> str:
-    """Those of a relation that are in CHANGED, where its row meets the condition `which`."""
+def changed_rows(rows: str, columns: Sequence[str]) -> str:
+    """Those of a relation that are in CHANGED."""
     return (
         f"select * from {rows} where hash({identifiers(columns)}) in "
-        f"(select lake__hash from {CHANGED} where {which})"
+        f"(select lake__hash from {CHANGED})"
     )

@@ -117,6 +117,10 @@ class EventLog:
                 found[key.name] = result.passed, "" if result.passed else str(message)
         return found
 
+    def position(self) -> int | None:
+        """Moves with every event."""
+        return self._storage.get_maximum_record_id()
+
     def observed(self, asset: str) -> str | None:
         records = self._instance.fetch_observations(asset_key(asset), limit=1).records
         return next((r.asset_observation.description for r in records if r.asset_observation), None)

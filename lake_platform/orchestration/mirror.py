@@ -35,21 +35,32 @@ from lake_platform.reading.status import State, Status
 
 
 def mirror(
-    deployment: Deployment, instance: dg.DagsterInstance, run: dg.DagsterRun | None = None
+    deployment: Deployment,
+    instance: dg.DagsterInstance,
+    run: dg.DagsterRun | None = None,
+    compared: dict[str, object] | None = None,
 ) -> None:
-    """An asset that a run of Dagster's is working on is left to that run."""
+    """An asset that a run of Dagster's is working on is left to that run.
+
+    Kept from pass to pass, `compared` spares reading checks' results where nothing has happened.
+    """
     with FileLock(dagster_home(deployment.settings) / "mirror.lock"):
         busy = busy_assets(instance, deployment.settings)
         status = Status(deployment)
         sync_partitions(instance, status, busy)
-        _Pass(status, instance, run).over([a for a in status.states if a not in busy], busy)
+        assets = [asset for asset in status.states if asset not in busy]
+        _Pass(status, instance, run, {} if compared is None else compared).over(assets, busy)
 
 
 class _Pass:
     def __init__(
-        self, status: Status, instance: dg.DagsterInstance, run: dg.DagsterRun | None
+        self,
+        status: Status,
+        instance: dg.DagsterInstance,
+        run: dg.DagsterRun | None,
+        compared: dict[str, object],
     ) -> None:
-        self._status, self._instance = status, instance
+        self._status, self._instance, self._compared = status, instance, compared
         self._deployment, self._snapshot = status.deployment, status.plan.snapshot
         self._events, self._log = Events(status.deployment, instance), EventLog(instance, run)
         self._failures: list[Failure] = []
@@ -143,6 +154,8 @@ class _Pass:
 
     def _report_checks(self, asset: str, states: Mapping[str, State]) -> None:
         wanted = self._wanted_checks(asset, states)
+        if self._compared.get(asset) == (state := (wanted, self._log.position())):
+            return
         shown = self._log.check_results(asset, self._check_names(asset)) if wanted else {}
         for key, checks in wanted.items():
             due = [check for check in checks if shown.get((check.name, key)) != check.passed]
@@ -160,6 +173,7 @@ class _Pass:
             )
             if is_other or (is_behind and (name, key) not in shown):
                 self._evaluate(Step(asset, key), [check])
+        self._compared[asset] = state
 
     def _wanted_checks(
         self, asset: str, states: Mapping[str, State]

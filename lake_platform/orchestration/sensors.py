@@ -72,7 +72,7 @@ def _guarded(platform: Deployment, name: str, look: Look[T], tick: Callable[[], 
 def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
     settings = platform.settings
     store = "s3" if settings.lake_location.startswith("s3://") else "folder"
-    look = Look[str]()
+    look, compared = Look[str](), dict[str, object]()
 
     @dg.sensor(
         description="Shows what happened to the lake elsewhere, as by `lake run` or a rollback.",
@@ -81,7 +81,7 @@ def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
     )
     def mirror_sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         def tick() -> str:
-            mirror(platform.watching(), context.instance)
+            mirror(platform.watching(), context.instance, compared=compared)
             return "Dagster shows what the lake holds."
 
         return dg.SkipReason(_guarded(platform, "mirror_sensor", look, tick))

@@ -72,10 +72,8 @@ class Database(Target):
         """Puts the rows in a temporary table, and returns its name."""
 
     @abstractmethod
-    def _replace_rows(
-        self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]
-    ) -> None:
-        """Runs `delete`, if there is one, and brings in the rows."""
+    def _replace_rows(self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]) -> int:
+        """Runs `delete`, if there is one, and brings in the rows. Returns how many went."""
 
     @abstractmethod
     def _fetch(self, cursor: Cursor, sql: str) -> pa.Table: ...
@@ -195,8 +193,9 @@ class Database(Target):
                     f"delete from {self._name_of(table)} where {within} "
                     f"and exists (select 1 from {gone} as lake__gone where {found.same})"
                 )
-            self._replace_rows(cursor, table, delete, [found.come] if found.come else [])
-        return True
+            deleted = self._replace_rows(cursor, table, delete, [found.come] if found.come else [])
+        inserted = sum(file.rows for file in found.come.files) if found.come else 0
+        return before.rows_kept - deleted + inserted == load.rows_kept
 
     def _records(self, cursor: Cursor, names: Collection[str]) -> dict[str, dict[str, str]]:
         found: dict[str, dict[str, str]] = {name: {} for name in names}

@@ -68,18 +68,16 @@ def difference(
         ).fetchall()
         if lost > before.rows_kept / 2:
             return None
-        # Equal rows cannot be told apart, so they all go, and those that are left come again.
+        # Rows that are alike in these all go, and those of them that are left come again.
         matched = table.key or names
-        going = f"select distinct {identifiers(matched)} from ({changed_rows(rows(gone), names)})"
-        old = saved("gone.parquet", going, matched)
-        new = changed_rows(rows(come), names)
-        if old and not table.key:
-            _, stayed = files_changed(come, after.files)
-            equal = f"hash({identifiers(names)}) in (select hash({identifiers(names)}) from gone)"
-            connection.execute(
-                f"create view gone as from {duck.read_parquet([scratch / 'gone.parquet'])}"
-            )
-            new += f" union all from {rows(stayed)} where {equal}"
+        listed = identifiers(matched)
+        going = f"select distinct {listed} from ({changed_rows(rows(gone), names)})"
+        connection.execute(f"create table going as {going}")
+        old = saved("gone.parquet", "from going", matched)
+        # Loads that share files have the same key, so no row of those files is alike in it.
+        around = rows(after.files if old and not table.key else come)
+        alike = f"hash({listed}) in (select hash({listed}) from going)"
+        new = f"{changed_rows(around, names)} or {alike}"
         same = _same(connection, table, matched, scratch / "gone.parquet") if old else ""
         return None if same is None else Difference(old, same, saved("come.parquet", new, names))
 

@@ -119,14 +119,14 @@ class Postgres(Database):
         cursor.execute(f"analyze {name}")
         return name
 
-    def _replace_rows(
-        self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]
-    ) -> None:
+    def _replace_rows(self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]) -> int:
         assert table.serve
         if delete:
-            cursor.execute(delete)
+            cursor.executemany(delete, None)
+        deleted = int(cursor.rowcount) if delete else 0
         for rows in come:
             self._copy(cursor, table, rows, table.serve.name, db_schema_name=self._schema)
+        return deleted
 
     def _copy(self, cursor: Cursor, table: Table, rows: Rows, target: str, **where: Any) -> None:
         import pyarrow.parquet as pq

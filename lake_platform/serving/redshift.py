@@ -150,16 +150,17 @@ class Redshift(Database):
         hashes = (f"cast(nvl(fnv_hash({identifier(c)}), 0) as varchar)" for c in sorted(columns))
         return f"nvl(sum(mod(fnv_hash({' || '.join(hashes)}), 1000000007)), 0)"
 
-    def _replace_rows(
-        self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]
-    ) -> None:
+    def _replace_rows(self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]) -> int:
         name, inserts = self._name_of(table), []
         for rows in come:
             listed = identifiers(column for column in rows.columns if column != ORIGIN.name)
             staging = self._stage(cursor, table, rows)
             inserts.append(f"insert into {name} ({listed}) select {listed} from {staging}")
-        for statement in filter(None, [f"lock {name}", delete, *inserts]):
-            cursor.execute(statement)
+        cursor.execute(f"lock {name}")
+        deleted = cursor.execute(delete).rowcount if delete else 0
+        for insert in inserts:
+            cursor.execute(insert)
+        return int(deleted)
 
     def _stage(self, cursor: Cursor, table: Table, rows: Rows) -> str:
         columns = [ORIGIN if name == ORIGIN.name else table.column(name) for name in rows.columns]

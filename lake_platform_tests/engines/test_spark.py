@@ -7,6 +7,7 @@ import pytest
 from lake_platform.domains import BUILT_IN
 from lake_platform_tests.conftest import require_program
 from lake_platform_tests.harness.driver import Lake, real
+from lake_platform_tests.harness.growing import Growing, events
 from lake_platform_tests.harness.records import trip, trips_file
 
 
@@ -44,6 +45,27 @@ def test_every_table_is_equal_on_spark_in_another_time_zone(lake):
     ]
     lake.put("taxi_trips/green_tripdata_2025-11.parquet", trips_file(edges))
     assert differences(lake.folder, lake.inbox) == []
+
+
+def test_merges_history_and_partitions_are_equal_on_spark(tmp_path):
+    require_program("java")
+    grown, spark = (Growing(tmp_path / name, ["events", "orders"]) for name in ("grown", "spark"))
+    files = {
+        "a.csv": [
+            (1, "2024-01-31", 5, 1),
+            (2, None, 7, 1),
+            (3, None, -1, 1),
+            (4, "2024-01-31", 1, 1),
+        ],
+        "b.csv": [(1, "2024-02-01", 6, 1), (2, None, 0, 2)],
+    }
+    for name, rows in files.items():
+        grown.load(name, *rows)
+        spark.put(f"events/{name}", events(*rows))
+    with spark.spawn("run", "shop", "--engine", "spark") as process:
+        output, _ = process.communicate()
+    assert process.returncode == 0, output[-3000:]
+    assert spark.whole() == grown.whole()
 
 
 def test_doctor_says_that_a_lake_on_s3_needs_spark_s_connector(lake, s3):

@@ -1,6 +1,7 @@
 """`lake ui`, with its real web server and daemon, driven as its own pages drive it."""
 
 import json
+import re
 import signal
 import time
 from contextlib import contextmanager, suppress
@@ -203,7 +204,9 @@ class Ui:
             found |= {
                 (asset, key): word.replace("FRESH", "ok").lower() for key, word in words.items()
             }
-        return {step: word for step, word in found.items() if step[0] != "dashboard"}
+        return {
+            step: word for step, word in found.items() if not re.search("^dashboard$|/by_", step[0])
+        }
 
     def red_checks(self):
         return {

@@ -11,10 +11,15 @@ import signal
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+from urllib.parse import unquote
+
+import duckdb
+from deltalake import DeltaTable
 
 from lake_platform_tests.harness.driver import Lake
+from lake_platform_tests.harness.growing import Growing, events
 
 _FORKS = multiprocessing.get_context("forkserver")
 
@@ -40,22 +45,21 @@ def contents(lake):
     for table, row in found.items():
         own = [entry for entry in ledger if entry["table_name"] == table]
         assert row["kept"] == sum(entry["rows_kept"] for entry in own), table
-        assert row["kept"] + row["rejected"] == sum(entry["rows_read"] for entry in own), table
+        unmerged = sum(entry["rows_read"] - entry["rows_superseded"] for entry in own)
+        assert row["kept"] + row["rejected"] == unmerged, table
     return {table: (row["kept"], row["digest"]) for table, row in found.items()}
 
 
 def partitions(lake):
-    """Each live load's files, as their rows' digest."""
-    files = {
-        key: next(lake.home.glob(f"lake/*/*/{key[0]}/data/{load}"))
-        for key, load in lake.loads().items()
-    }
-    selects = (
-        f"select {n}, sum(hash(t)::hugeint)::varchar from '{f}/*.parquet' as t"
-        for n, f in enumerate(files.values())
-    )
-    digests = dict(lake.rows(" union all ".join(selects))) if files else {}
-    return {key: digests[number] for number, key in enumerate(files)}
+    """A digest of the files of each live load, found by way of the Delta log."""
+    files = defaultdict(list)
+    for log in lake.home.glob("lake/*/*/*/_delta_log"):
+        table = DeltaTable(log.parent)
+        for values in table.partitions() or [{}]:
+            own = table.file_uris([(name, "=", value) for name, value in values.items()] or None)
+            files[log.parent.name, *sorted(values.items())] = [unquote(uri) for uri in own]
+    digest = "select sum(hash(t)::hugeint)::varchar from read_parquet($files) as t"
+    return {key: duckdb.execute(digest, {"files": own}).fetchall() for key, own in files.items()}
 
 
 class Trial:
@@ -64,10 +68,8 @@ class Trial:
     def __init__(self, folder, domain):
         self.domain, self.folder = domain, Path(folder)
         self.lake = Lake(self.folder / "before", LAKE_DOMAINS=domain)
-        self.lake.sample(domain, rows=3000, seed=1)
-        self.lake("run", domain)
+        self.grow() if domain == "shop" else self.reissue()
         self.old = partitions(self.lake)
-        self.lake.sample(domain, rows=4000, seed=2)
         self.before, self.copies = self.lake, 0
         self.reset()
         process = self.start()
@@ -77,11 +79,26 @@ class Trial:
         self.new, self.tables = partitions(self.lake), contents(self.lake)
         assert self.new != self.old
 
+    def reissue(self):
+        self.lake.sample(self.domain, rows=3000, seed=1)
+        self.lake("run", self.domain)
+        self.lake.sample(self.domain, rows=4000, seed=2)
+
+    def grow(self):
+        """The waiting file brings corrections, a deletion, and the eighth small file."""
+        self.lake = Growing(self.folder / "before", ["events", "orders"])
+        for n in range(7):
+            self.lake.load(f"{n}.csv", (n, f"2024-01-1{n}", 1, 1), (n, None, -1, 1))
+        self.lake.put(
+            "events/late.csv", events((1, "2024-02-01", 2, 2), (2, None, 0, 2), (9, None, -1, 1))
+        )
+
     def reset(self):
         if self.copies:
             shutil.rmtree(self.lake.folder)
         self.copies += 1
-        self.lake = Lake(self.folder / str(self.copies), LAKE_DOMAINS=self.domain)
+        self.lake = Lake(self.folder / str(self.copies))
+        self.lake.env = self.before.env | {"LAKE_HOME": str(self.lake.home)}
         shutil.copytree(self.before.home, self.lake.home)
 
     def start(self):
@@ -131,4 +148,10 @@ if __name__ == "__main__":
 
     multiprocessing.set_forkserver_preload(["lake_platform_tests.harness.preloaded"])
     with tempfile.TemporaryDirectory() as scratch:
-        print(dict(kill_at_random(scratch, sys.argv[2:] or BUILT_IN, int(sys.argv[1]), seed=1)))
+        print(
+            dict(
+                kill_at_random(
+                    scratch, sys.argv[2:] or [*BUILT_IN, "shop"], int(sys.argv[1]), seed=1
+                )
+            )
+        )

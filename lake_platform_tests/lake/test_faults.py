@@ -1,3 +1,4 @@
+import random
 import shutil
 import subprocess
 import sys
@@ -5,13 +6,17 @@ import sys
 import pytest
 
 from lake_platform_tests.harness.driver import Lake
-from lake_platform_tests.harness.faults import Trial, contents, kill_at_random
+from lake_platform_tests.harness.faults import Trial, contents
 from lake_platform_tests.harness.records import districts
 
 
-def test_a_killed_run_leaves_old_or_new_tables_and_a_rerun_mends_it(tmp_path):
-    outcomes = kill_at_random(tmp_path, ["taxi", "ibge"], kills=4, seed=3)
-    assert outcomes.total() - outcomes["finished first"] == 4
+@pytest.mark.parametrize("domain", ["taxi", "ibge", "shop"])
+def test_a_killed_run_leaves_old_or_new_tables_and_a_rerun_mends_it(tmp_path, domain):
+    """`shop` grows and is compacted."""
+    trial, draw, outcomes = Trial(tmp_path, domain), random.Random(3), []
+    while len(outcomes) < 2 or ("some of each" not in outcomes and len(outcomes) < 30):
+        outcomes.append(trial.kill_at(draw.uniform(0.2, 0.9)))
+    assert "some of each" in outcomes
 
 
 @pytest.fixture

@@ -68,7 +68,8 @@ def test_run_with_nothing_to_do_only_reads_and_asks_nothing_for_each_month(year,
     output, requests = overheard(year, s3, "run")
     assert "Nothing new" in output
     assert {method for method, _ in requests} <= {"GET", "HEAD"}
-    assert sum("_delta_log" not in path for _, path in requests) < len(MONTHS)
+    asked = [path for _, path in requests if "_delta_log" not in path]
+    assert len(asked) < 15 and not any("2020-" in path or "_loads" in path for path in asked), asked
 
 
 def test_large_file_is_read_in_ranges(s3, tmp_path):

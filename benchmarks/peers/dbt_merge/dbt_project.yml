@@ -1,0 +1,2 @@
+name: sales
+profile: sales

@@ -1,0 +1,3 @@
+{{ config(materialized="incremental", unique_key="id") }}
+
+select * from read_csv('{{ env_var("FILE") }}')
