@@ -73,6 +73,7 @@ class Draft:
             # Its own file is what names a load in the Delta log.
             if files is self.kept and not any(file.path in files.written for file in files.files):
                 files.files += [file for file in empty if file.path in files.written][:1]
+            self._session.flush()
             for path in set(files.written) - {file.path for file in files.files}:
                 self._stored.store.delete(path)
 

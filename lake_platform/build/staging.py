@@ -84,11 +84,11 @@ class Staging:
                     return self._audited(method, self._base(method, self._published), allow_shrink)
                 except WholeAgainError as error:
                     why = str(error)
-                    self._stored.discard(self._id)
+                    self._discard()
             return replace(self._audited(method, None, allow_shrink), whole_because=why)
         except Exception:
             with suppress(LakeError, OSError):
-                self._stored.discard(self._id)
+                self._discard()
             raise
 
     def audit_published(self) -> StagedLoad:
@@ -157,7 +157,7 @@ class Staging:
         # Few files repeat a row, so the search for repeats waits until the key shows one.
         if feed and any(check.name == KEY_UNIQUE and not check.passed for check in checks):
             feed.read(may_be_emptied=allow_shrink, repeated=staged.keyed or self._table.name)
-            self._stored.discard(self._id)
+            self._discard()
             self._transform(method.sql)
             draft, staged, checks = self._drafted(method, base, feed, outdated, allow_shrink)
         draft.finish(compact=bool(base))
@@ -231,6 +231,12 @@ class Staging:
             keyed=draft.sharing_keys(added) if base and table.key else "",
         )
         return draft, staged, [fit, *(check.run(staged) for check in others)]
+
+    def _discard(self) -> None:
+        try:
+            self._session.flush()
+        finally:
+            self._stored.discard(self._id)
 
     def _staged(self, schema: pa.Schema, *, allow_shrink: bool) -> Staged:
         where = self._session, self._recipe, self._partition

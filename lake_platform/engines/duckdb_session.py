@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import Landing, land
 from lake_platform.readers.reading import BATCH_ROWS, Findings, Reading
 
+_STORED_AT_ONCE = 4
+
 
 class DuckDbSession(Session):
     mistakes = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException)
@@ -34,6 +37,7 @@ class DuckDbSession(Session):
         self._connection.execute("set preserve_insertion_order = false")
         self._copies: dict[str, Path] = {}
         """Where the files that it has written can be read on this machine."""
+        self._storers, self._storing = ThreadPoolExecutor(_STORED_AT_ONCE), list[Future[None]]()
 
     def attach_source(self, name: str, files: SourceFiles) -> Findings:
         self._landing = self.land(files)
@@ -76,8 +80,17 @@ class DuckDbSession(Session):
         for file in sorted(draft.iterdir()) if split_at else [draft]:
             file = file.rename(self.scratch / f"part-{uuid.uuid4().hex[:12]}.parquet")
             paths.append(path := f"{folder}/{file.name}")
-            self._copies[path] = self.store.put(file, path)
+            self._copies[path] = file
+            # The store takes over a second name for it, while the build goes on.
+            (handed := file.with_suffix(".stored")).hardlink_to(file)
+            self._storing.append(self._storers.submit(self.store.put, handed, path))
         return paths
+
+    def flush(self) -> None:
+        storing, self._storing = self._storing, []
+        wait(storing)
+        for stored in storing:
+            stored.result()
 
     def save(self, query: str, path: str) -> None:
         file = self.scratch / f"{uuid.uuid4().hex}.parquet"
@@ -132,6 +145,7 @@ class DuckDbSession(Session):
         return self._connection.sql(query).to_arrow_reader(BATCH_ROWS)
 
     def close(self) -> None:
+        self._storers.shutdown(cancel_futures=True)
         self._connection.close()
 
     def _files(self, files: Sequence[BronzeFile]) -> list[InputFile]:

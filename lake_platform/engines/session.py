@@ -91,6 +91,9 @@ class Session(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def flush(self) -> None:  # noqa: B027
+        """Waits until all that has been written is in the lake."""
+
     def footer(self, path: str) -> tuple[pq.FileMetaData, int]:
         """With the file's size."""
         import pyarrow.parquet as pq

@@ -108,10 +108,9 @@ class Bucket(Store):
                 if error.response["Error"]["Code"] != "PreconditionFailed":
                     raise
 
-    def put(self, file: Path, path: str) -> Path:
+    def put(self, file: Path, path: str) -> None:
         with self._calling():
             self._client.upload_file(os.fspath(file), **self._address(path), Config=_transfer())
-        return file
 
     def download(self, path: str, file: Path) -> None:
         with self._calling():

@@ -57,8 +57,8 @@ class Store(ABC):
         """Readers see all of the content or none."""
 
     @abstractmethod
-    def put(self, file: Path, path: str) -> Path:
-        """Takes over a scratch file, and returns where it can still be read on this machine."""
+    def put(self, file: Path, path: str) -> None:
+        """Takes over a scratch file."""
 
     @abstractmethod
     def download(self, path: str, file: Path) -> None: ...
@@ -145,7 +145,7 @@ class Folder(Store):
         finally:
             draft.unlink(missing_ok=True)
 
-    def put(self, file: Path, path: str) -> Path:
+    def put(self, file: Path, path: str) -> None:
         # Across file systems a move is a copy, which must not be seen half done.
         target, draft = self._draft_for(path)
         try:
@@ -153,7 +153,6 @@ class Folder(Store):
             _sync(draft)
             draft.replace(target)
             _sync(target.parent)
-            return target
         finally:
             draft.unlink(missing_ok=True)
 
