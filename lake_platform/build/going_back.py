@@ -29,6 +29,8 @@ def rollback(
     stored, recipe = deployment.lake.table(table), deployment.graph.recipe(table.name)
     if recipe.error:
         raise recipe.error
+    if partition and table.period:
+        raise UsageError(f"{table.name} is rolled back as a whole. Leave out --partition.")
     published = stored.published()
     history = [load for load in stored.history() if matches_partition(partition, load.partition)]
     target = _named(history, to) if to else _previous(deployment, table, history, published)
@@ -36,6 +38,9 @@ def rollback(
         raise LakeError(f"{target.id} has rows of {name}, which is forgotten. Nothing changed.")
     if not stored.is_whole(target, anywhere=True):
         raise LakeError(f"The files of {target.id} have been removed or changed. Nothing changed.")
+    for column in (c for c in table.columns if not c.nullable):
+        if any(column.name in file.nulls for file in target.files):
+            raise LakeError(f"{target.id} has NULL in {column.name}, which is required now.")
     # The hold comes first, or a sensor could rebuild the table at once.
     inputs = Snapshot(deployment.lake).inputs(recipe, target.partition)
     stored.hold(target, recipe.hold_fingerprint(inputs))
@@ -132,7 +137,8 @@ def _find(deployment: Deployment, name: str, *, forgotten: bool) -> tuple[Source
         found += [(source, file) for file in newest.values()]
     if not found:
         state = "has been forgotten" if forgotten else "is in the inbox or in use"
-        raise LakeError(f"No file {name} {state}. `lake history TABLE` names the files.")
+        hint = f"`lake history TABLE` names the files.{deployment.catalog.mistakes}"
+        raise LakeError(f"No file {name} {state}. {hint}")
     if found[1:]:
         listed = ", ".join(f"{source.folder}/{file.name}" for source, file in found)
         raise UsageError(f"{name} could be any of: {listed}.")

@@ -1,8 +1,9 @@
 """The transform of a table `<name>_history`."""
 
 from lake_platform.build.transform import INPUT
+from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import ARRIVAL, Table
-from lake_platform.lake.load import ORIGIN
+from lake_platform.lake.load import ORIGIN, Load
 from lake_platform.lake.sqltext import identifier, identifiers
 
 ARRIVED = "lake__arrived"
@@ -20,7 +21,16 @@ def precedence(table: Table) -> list[str]:
 
 
 def is_deletion(table: Table) -> str:
-    return f"coalesce(({table.deleted_when}), false)" if table.deleted_when else "false"
+    return f"coalesce(({table.deleted_when}\n), false)" if table.deleted_when else "false"
+
+
+def refuse_losing_versions(table: Table, published: Load | None) -> None:
+    if published and published.growth.is_only_record and not table.records_loads:
+        raise LakeError(
+            f"{table.name} has recorded versions from run to run, and with latest_by it would have "
+            "only those in the current files. Remove latest_by, or save the old versions with "
+            "`lake query --output` and run with --allow-shrink."
+        )
 
 
 def history_sql(table: Table) -> str:

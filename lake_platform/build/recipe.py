@@ -140,7 +140,11 @@ class Recipe:
 def _check_condition(table: Table) -> None:
     if table.deleted_when:
         place = Path(f"deleted_when of {table.name}")
-        condition = SqlFile(place, f"select ({table.deleted_when})")
+        condition = SqlFile(place, f"select ({table.deleted_when}\n)")
+        if condition.reads:
+            raise UsageError(
+                f"{place} can read no table. Join {condition.reads[0]} in the SQL file."
+            )
         for column in condition.tree.find_all(exp.Column):
-            if column.name.lower() not in table.column_names or condition.reads:
+            if column.name.lower() not in table.column_names:
                 raise UsageError(f"{place} can use only that table's columns, not {column.name}.")

@@ -69,5 +69,4 @@ def _meant(name: str, graph: Graph) -> set[str]:
         return assets
     hint = suggestion(name, [*catalog.domains, *catalog.assets])
     hint = hint or f" Domains: {', '.join(catalog.domains)}."
-    broken = "".join(f"\n{error}" for error in catalog.broken.values())
-    raise UsageError(f"There is no domain or asset {name}.{hint}{broken}")
+    raise UsageError(f"There is no domain or asset {name}.{hint}{catalog.mistakes}")

@@ -36,15 +36,15 @@ class SourceFeed:
         self._session, self._tables, self._delivery = session, tables, delivery
         self._before = base.growth.source_files if base else ()
         self._kept = _still_in_order(self._before, delivery.files, gapless=method.shows_row_id)
-        kept = {file.sha256 for file in self._kept}
-        self._gone = [file for file in self._before if file.sha256 not in kept]
+        kept = {(file.name, file.arrival) for file in self._kept}
+        self._gone = [file for file in self._before if (file.name, file.arrival) not in kept]
         self._new = delivery.files[len(self._kept) :]
         self._first = self._kept[-1].numbers[1] if self._kept else 0
         self.files: Sequence[Loaded] = self._kept
         self.passed_over = dict(base.growth.passed_over) if base else {}
         self.formats: Mapping[str, Collection[str]] = {}
         if base and not self._kept:
-            raise WholeAgainError("all of its files have changed")
+            raise WholeAgainError("its oldest file has changed")
         if base and self._gone and DUPLICATE in base.rejects:
             raise WholeAgainError("a file has changed, and others may repeat its rows")
         for file in self._gone:
@@ -86,8 +86,9 @@ class SourceFeed:
         session.view(INPUT, f"select *, row_id as {ORIGIN.name} from {source.asset}")
 
     def _land(self, beside: Sequence[Loaded], may_be_emptied: bool) -> None:
-        wanted = {file.sha256 for file in beside}
-        files = [*(file for file in self._delivery.files if file.sha256 in wanted), *self._new]
+        pairs = zip(self._delivery.files, self._kept, strict=False)
+        wanted = {file.numbers for file in beside}
+        files = [*(file for file, loaded in pairs if loaded.numbers in wanted), *self._new]
         reading = self._tables.reading(self._delivery.partition, files)
         proved = defaultdict(set)
         for column, _, way in (proof.partition(".") for proof in _proofs(self._kept)):
@@ -115,8 +116,13 @@ class SourceFeed:
             raise WholeAgainError(f"{file.name} may be a copy of an earlier file")
         proofs = _proofs(self.files)
         disagree = len({proof.partition(".")[0] for proof in proofs}) < len(proofs)
-        if (disagree or proofs != _proofs(self._before)) and any(f.is_doubtful for f in self.files):
-            raise WholeAgainError("its files now say more of how numbers or dates are written")
+        has_changed = proofs != _proofs(self._before) or (disagree and bool(self._gone))
+        doubtful = self.files if has_changed else new if disagree else ()
+        for file in (file for file in doubtful if file.is_doubtful):
+            raise WholeAgainError(
+                f"{file.name} takes its date order or decimal mark from other files (a declared "
+                "format or decimal_mark would settle that)"
+            )
 
     def _holding(self, rows: str) -> list[Loaded]:
         numbers = {n for (n,) in self._session.rows(f"select distinct {BY_FILE.sql} from {rows}")}
@@ -147,9 +153,9 @@ def _still_in_order(
     before: Sequence[Loaded], files: Sequence[BronzeFile], *, gapless: bool
 ) -> list[Loaded]:
     """The leading files that are loaded already. Rows' origins must rise with their arrival."""
-    loaded, kept, end = {(file.name, file.sha256): file for file in before}, [], 0
+    loaded, kept, end = {(f.name, f.sha256, f.arrival): f for f in before}, [], 0
     for file in files:
-        known = loaded.get(file.edition)
+        known = loaded.get((*file.edition, file.arrival))
         if not known or known.numbers[0] < end or (gapless and known.numbers[0] > end):
             break
         kept.append(known)

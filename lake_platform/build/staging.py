@@ -23,7 +23,7 @@ from lake_platform.build.checks import (
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.draft import Draft
 from lake_platform.build.file_sets import FileSet, Match
-from lake_platform.build.history import BEFORE
+from lake_platform.build.history import BEFORE, refuse_losing_versions
 from lake_platform.build.method import Method, WholeAgainError, method_of
 from lake_platform.build.recipe import Recipe
 from lake_platform.build.snapshot import Snapshot
@@ -77,6 +77,8 @@ class Staging:
 
     def build(self, *, allow_shrink: bool, force: bool) -> StagedLoad:
         self._stored.check_declaration()
+        if not allow_shrink:
+            refuse_losing_versions(self._table, self._published)
         try:
             method, why = self._method(), ""
             if self._published and not force:
@@ -111,12 +113,8 @@ class Staging:
         method = method_of(self._recipe, self._deployment.settings.engine)
         if isinstance(input_ := method.input, Table):
             loads = self._snapshot.loads_read(self._recipe, input_, self._partition)
-            if not loads or any(not set(input_.column_names) <= set(v.columns) for v in loads):
-                if self._table.history_of:
-                    raise LakeError(
-                        f"{input_.name} must be rebuilt first. Run: lake run {input_.name}"
-                    )
-                return Method(self._recipe.sql, f"{input_.name} is not built as it is declared")
+            if len({tuple(load.columns) for load in loads}) != 1:
+                return Method(self._recipe.sql, f"{input_.name} is not all built as it is declared")
         return method
 
     def _basis(self, method: Method) -> str:
@@ -135,7 +133,7 @@ class Staging:
             if self._inputs.get(name) != published.inputs.get(name):
                 raise WholeAgainError(f"{name} has changed")
         if published.growth.basis != self._basis(method):
-            raise WholeAgainError("its last load was made in another way")
+            raise WholeAgainError(published.growth.obstacle or "another release built it")
         if not self._stored.is_whole(published):
             raise WholeAgainError("files of its last load are damaged")
         return published
@@ -150,7 +148,7 @@ class Staging:
             stored = self._deployment.lake.table(input_)
             outdated = TableFeed(self._session, self._table, stored, loads, method).read(base)
             input_loads = [load.id for load in loads]
-        if (parent := self._table.history_of) and not parent.latest_by:
+        if self._table.records_loads:
             self._name_history_so_far(outdated)
         method = self._transformed(method, base)
         draft, staged, checks = self._drafted(method, base, feed, outdated, allow_shrink)
@@ -163,6 +161,8 @@ class Staging:
         draft.finish(compact=bool(base))
         growth = Growth(
             self._basis(method),
+            method.obstacle,
+            self._table.records_loads,
             feed.files if feed else (),
             input_loads,
             draft.rejects.files,

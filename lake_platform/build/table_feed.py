@@ -14,7 +14,7 @@ from lake_platform.lake.changes import CHANGED, changed_rows, changed_values, fi
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import ORIGIN, DataFile, Load
-from lake_platform.lake.sqltext import identifiers
+from lake_platform.lake.sqltext import identifier, identifiers
 from lake_platform.lake.views import select_rows
 
 _FEW_ROWS = 100_000
@@ -40,10 +40,18 @@ class TableFeed:
                 f"{reader.name} is merged by arrival, and {table.name} does not keep the order in "
                 "which its rows arrived. Name a column as latest_by."
             )
-        identity = f"cast(hash({identifiers(table.column_names)}) >> 1 as bigint) as {ORIGIN.name}"
-        self._columns = [*table.columns, *[ORIGIN] * has_origin]
-        derived = identity if method.is_traced and not has_origin else ""
-        self._files = FileSet(session, table, self._columns, self._of(loads), derived=derived)
+        present = [column for column in table.columns if column.name in loads[0].columns]
+        # A load from before a column was declared, as after a rollback, has NULL there.
+        derived = [
+            f"cast(null as {column.type.sql}) as {identifier(column.name)}"
+            for column in table.columns
+            if column not in present
+        ]
+        if method.is_traced and not has_origin:
+            values = identifiers(column.name for column in present)
+            derived.append(f"cast(hash({values}) >> 1 as bigint) as {ORIGIN.name}")
+        columns = [*present, *[ORIGIN] * has_origin]
+        self._files = FileSet(session, table, columns, self._of(loads), derived=", ".join(derived))
 
     def read(self, base: Load | None) -> Match | None:
         """Returns what matches the rows that the base made from the groups that have changed."""
@@ -56,8 +64,8 @@ class TableFeed:
         return touched.on(self._method.of_result) if touched else None
 
     def _touched(self, base: Load) -> Match:
-        name, now = self._stored.table.name, {load.id: load for load in self._loads}
-        before = [now.get(id_) or self._stored.intact(id_) for id_ in base.growth.input_loads]
+        name = self._stored.table.name
+        before = [self._stored.earlier(id_, self._loads) for id_ in base.growth.input_loads]
         if not all(before):
             raise WholeAgainError(f"the load of {name} that it was made from has been vacuumed")
         earlier = list(filter(None, before))
@@ -96,9 +104,10 @@ class TableFeed:
             for number in range(*file.numbers)
         ]
         arrivals = select_rows([Column("lake__number", BIGINT), Column(ARRIVED, TIMESTAMP)], files)
+        columns = identifiers([*self._stored.table.column_names, ORIGIN.name, ARRIVED])
         self._session.view(
             name := fresh_name(),
-            f"select {identifiers(c.name for c in self._columns)}, {ARRIVED} from {rows} join "
-            f"({arrivals}) as arrivals on lake__number = {BY_FILE.sql}",
+            f"select {columns} from {rows} "
+            f"join ({arrivals}) as arrivals on lake__number = {BY_FILE.sql}",
         )
         return name

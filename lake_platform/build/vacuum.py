@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lake_platform.build import liveness
 from lake_platform.build.deployment import Deployment
 from lake_platform.declarations.errors import DamagedError
+from lake_platform.lake.bucket import RECORDS
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import is_id, time_of
 from lake_platform.lake.load import Load
@@ -50,6 +51,9 @@ def vacuum(deployment: Deployment, keep_days: float, *, dry_run: bool) -> list[G
             garbage.append(Garbage(folder, path, size))
             if not dry_run:
                 store.delete(f"{folder}/{path}")
+    cache = Folder(str(settings.home / "cache"))
+    for name in () if dry_run else _leftovers(cache, RECORDS, cutoff):
+        cache.delete(f"{RECORDS}/{name}")
     return garbage
 
 

@@ -43,6 +43,7 @@ def history(name: str, partition: str | None, format_: str) -> None:
         }
         for load in stored.history()
         if matches_partition(partition, load.partition)
+        or load.growth.periods.get(partition or "", (0, ""))[1] == load.id
     ]
     if format_ == "json":
         click.echo(json.dumps(loads, indent=1))
@@ -114,7 +115,7 @@ def _table(deployment: Deployment, name: str) -> Table:
     catalog = deployment.catalog
     if table := catalog.queryable.get(name) or catalog.served.get(name):
         return table
-    raise UsageError(f"There is no table {name}. `lake status` lists them.")
+    raise UsageError(f"There is no table {name}. `lake status` lists them.{catalog.mistakes}")
 
 
 def _brief(value: object) -> object:

@@ -166,7 +166,8 @@ class Table:
         if self.deleted_when and not self.latest_by:
             raise UsageError(f'deleted_when needs latest_by. For arrival, that is "{ARRIVAL}".')
         if self.latest_by and self.latest_by != ARRIVAL:
-            require_type("latest_by", self.latest_by, str, "one column's name")
+            if not isinstance(self.latest_by, str):
+                raise UsageError('latest_by takes one column, as in latest_by="updated_at".')
             if self.column(self.latest_by).nullable and self.history:
                 raise UsageError(
                     f"Each version needs its time. Remove nullable=True from {self.latest_by}."
@@ -192,6 +193,11 @@ class Table:
         """These partitions share each load, so that a row moves between them in one commit."""
         return self.partition_by if isinstance(self.partition_by, Period) else None
 
+    @property
+    def records_loads(self) -> bool:
+        """It is a history of what was published, which bronze cannot give again."""
+        return bool(self.history_of and not self.history_of.latest_by)
+
     def column(self, name: str) -> Column:
         for column in (column for column in self.columns if column.name == name):
             return column
@@ -206,7 +212,7 @@ class Table:
             layer=self.layer,
             description=f"Every version of each row of {self.name}.",
             columns=[
-                *(replace(c, nullable=c.name not in self.key) for c in self.columns),
+                *(replace(c, nullable=True) for c in self.columns),
                 Column("valid_from", time, "When this version began."),
                 Column("valid_to", time, "When it ended. NULL while it is current.", nullable=True),
             ],

@@ -20,12 +20,11 @@ from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.lake.store import Store
 from lake_platform.lake.views import select_loads, select_rows
+from lake_platform.lake.waiting import AT_ONCE, at_once
 from lake_platform.readers.arrays import integers, numbers_of
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import Landing, land
 from lake_platform.readers.reading import BATCH_ROWS, Findings, Reading
-
-_STORED_AT_ONCE = 4
 
 
 class DuckDbSession(Session):
@@ -37,7 +36,7 @@ class DuckDbSession(Session):
         self._connection.execute("set preserve_insertion_order = false")
         self._copies: dict[str, Path] = {}
         """Where the files that it has written can be read on this machine."""
-        self._storers, self._storing = ThreadPoolExecutor(_STORED_AT_ONCE), list[Future[None]]()
+        self._storers, self._storing = ThreadPoolExecutor(AT_ONCE), list[Future[None]]()
 
     def attach_source(self, name: str, files: SourceFiles) -> Findings:
         self._landing = self.land(files)
@@ -149,7 +148,7 @@ class DuckDbSession(Session):
         self._connection.close()
 
     def _files(self, files: Sequence[BronzeFile]) -> list[InputFile]:
-        paths = [self.store.local(file.path, self.scratch) for file in files]
+        paths = at_once(lambda file: self.store.local(file.path, self.scratch), files)
         for file, path in zip(files, paths, strict=True):
             if not path.exists() or path.stat().st_size != file.size:
                 raise LakeError(

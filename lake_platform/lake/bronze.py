@@ -119,10 +119,9 @@ def sha256_of(file: Path) -> str:
 
 def distinct(files: Iterable[BronzeFile]) -> list[BronzeFile]:
     """The same bytes count once, under the name that came first."""
-    first: dict[str, BronzeFile] = {}
-    for file in sorted(files, key=lambda file: file.arrival):
-        first.setdefault(file.sha256, file)
-    return list(first.values())
+    names: dict[str, str] = {}
+    arrived = sorted(files, key=lambda file: file.arrival)
+    return [file for file in arrived if names.setdefault(file.sha256, file.name) == file.name]
 
 
 class Bronze:

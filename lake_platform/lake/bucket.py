@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from lake_platform.lake import aws
 from lake_platform.lake.ids import digest, new_id
 from lake_platform.lake.store import Entry, Folder, Store
+from lake_platform.lake.waiting import at_once
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from lake_platform.lake.bucket_files import BucketFiles
 
 CHANGE_MARK = "_changed"
+RECORDS = "records"
+"""The folder of the cache that they are kept in."""
 
 
 class Bucket(Store):
@@ -31,7 +33,7 @@ class Bucket(Store):
         self.root = location.rstrip("/")
         self._bucket, _, prefix = self.root.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
-        self._cache = Folder(str(cache)) if cache else None
+        self._cache = Folder(str(cache / RECORDS)) if cache else None
 
     def __reduce__(self) -> tuple[type[Bucket], tuple[str]]:
         """Spark's executors open connections of their own."""
@@ -90,8 +92,7 @@ class Bucket(Store):
 
     def read_records(self, paths: Sequence[str]) -> list[bytes | None]:
         """Each month of a table has a record, and each request takes tens of milliseconds."""
-        with ThreadPoolExecutor(aws.CONNECTIONS) as pool:
-            return list(pool.map(self._read_record, paths))
+        return at_once(self._read_record, paths)
 
     def open(self, path: str) -> pa.NativeFile:
         import pyarrow as pa

@@ -43,3 +43,8 @@ class Catalog:
             raise UsageError(
                 f"Declared more than once: {', '.join(clashes)}. Rename one of each.{where}"
             )
+
+    @property
+    def mistakes(self) -> str:
+        """Lines for a message about a name that is not known, since it may be in one of these."""
+        return "".join(f"\nA domain could not be loaded: {error}" for error in self.broken.values())

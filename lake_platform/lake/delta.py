@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
 
@@ -69,10 +69,13 @@ class LakeTable:
         ids = (path.split("/")[-2] for path in reversed(paths) if path.endswith("/load.json"))
         return self._recorded([id_ for id_ in ids if id_ > after])
 
-    def intact(self, load_id: str) -> Load | None:
-        """An earlier load, if its rows can still be read."""
-        found = self._recorded([load_id])
-        return found[0] if found and self.is_whole(found[0], anywhere=True) else None
+    def earlier(self, load_id: str, live: Iterable[Load]) -> Load | None:
+        """A load that has been replaced, if its rows can still be read."""
+        shared = {path for load in live for path in load.sizes}
+        for load in self._recorded([load_id]):
+            if self._has({path: size for path, size in load.sizes.items() if path not in shared}):
+                return load
+        return None
 
     def record(self, staged: StagedLoad) -> None:
         load = staged.load
@@ -145,9 +148,9 @@ class LakeTable:
 
     def is_whole(self, load: Load, *, anywhere: bool = False) -> bool:
         """Whether its files are as they were written. Only a disk loses them by itself."""
-        if not anywhere and not self.store.is_local:
-            return True
-        wanted = load.sizes
+        return not (anywhere or self.store.is_local) or self._has(load.sizes)
+
+    def _has(self, wanted: Mapping[str, int | None]) -> bool:
         sizes = self.store.sizes(wanted)
         return all(sizes.get(p) == size if size else sizes.get(p) for p, size in wanted.items())
 

@@ -70,14 +70,24 @@ class DeltaLog:
             return
         stored = {field.name: field for field in self._delta.schema().fields}
         declared = {field.name: field for field in self._schema().fields}
-        changed = [name for name, field in stored.items() if declared.get(name) != field]
+        # A table without such partitions is replaced whole, so a column can become required.
+        loose = (
+            {} if self.table.partitioning else {f.name: f for f in self._schema(loose=True).fields}
+        )
+        changed = [n for n, field in stored.items() if field not in (declared.get(n), loose.get(n))]
         changed += [n for n, field in declared.items() if n not in stored and not field.nullable]
         if changed:
             raise LakeError(
                 f"The declaration of {self.table.name} changes {', '.join(changed)}, but a "
-                "published table can only gain nullable columns. Undo the change, or delete "
-                f"{self.store.uri(self.table.path)} and run again to rebuild it from bronze."
+                f"published table can only gain nullable columns. Undo the change, or {self._anew}."
             )
+
+    @property
+    def _anew(self) -> str:
+        folder = self.store.uri(self.table.path)
+        if self.table.records_loads:
+            return f"delete {folder}, which loses its past versions for good"
+        return f"delete {folder} and run again to rebuild it from bronze"
 
     def _write(self, partition: str, before: Sequence[DataFile], after: Sequence[DataFile]) -> None:
         values = {name: str(v) for name, v in self.table.partition_values(partition).items()}
@@ -151,13 +161,13 @@ class DeltaLog:
     def _version(self) -> int | None:
         return self._delta.version() if self._delta else None
 
-    def _schema(self) -> Schema:
+    def _schema(self, *, loose: bool = False) -> Schema:
         return Schema(
             [
                 Field(
                     c.name,
                     PrimitiveType(_DELTA_TYPES.get(c.type.sql, c.type.sql)),
-                    nullable=c.nullable,
+                    nullable=c.nullable or loose,
                 )
                 for c in self.table.columns
             ]
@@ -169,7 +179,7 @@ class DeltaLog:
     def damaged(self, cause: str) -> DamagedError:
         return DamagedError(
             f"{cause}: something else has changed the table. "
-            f"Delete {self.store.uri(self.table.path)} and run again to rebuild it."
+            f"{self._anew[0].upper()}{self._anew[1:]}."
         )
 
     @contextmanager

@@ -49,6 +49,10 @@ class Growth(Struct, frozen=True, omit_defaults=True):
 
     basis: str = ""
     """The fingerprint of all but the input that grows. Empty if it cannot be built on."""
+    obstacle: str = ""
+    """Why it cannot."""
+    is_only_record: bool = False
+    """It has rows that no input could give again."""
     source_files: Sequence[Loaded] = ()
     input_loads: Sequence[str] = ()
     rejects: Sequence[DataFile] = ()

@@ -1,14 +1,16 @@
 """Waits on a server that say what they are for, and that can be given up."""
 
 import logging
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Thread, Timer
 from typing import TypeVar
 
 log = logging.getLogger(__name__)
+S = TypeVar("S")
 T = TypeVar("T")
+AT_ONCE = 8
 QUIET_SECONDS = 10
 
 
@@ -35,3 +37,11 @@ def beside(work: Callable[[], T]) -> Future[T]:
 
     Thread(target=run, daemon=True).start()
     return result
+
+
+def at_once(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
+    """For work that mostly waits for a disk or a server. The first failure ends it."""
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return list(pool.map(work, items))

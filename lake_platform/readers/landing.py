@@ -101,7 +101,10 @@ class _Lander:
             with _blaming(file.name):
                 for member in file.members():
                     others = alike[member.opening]
-                    if first := next((o for o in others if o.digest == member.digest), None):
+                    copies = (
+                        o for o in others if o.name != member.name and o.digest == member.digest
+                    )
+                    if first := next(copies, None):
                         self._findings.left_out.append(f"{member.name} (a copy of {first.name})")
                     else:
                         others.append(member)

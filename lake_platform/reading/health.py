@@ -101,7 +101,7 @@ def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
         rows=sum(load.rows_kept for load in loads),
         rejects=rejects.total(),
         rejects_by_reason=dict(rejects.most_common()),
-        partitions=len(loads),
+        partitions=sum(len(load.growth.periods) or 1 for load in loads),
         loaded_at=loaded_at,
         age_seconds=int(age.total_seconds()) if age else None,
         overdue=overdue,

@@ -176,7 +176,7 @@ class Database(Target):
     def _patched(self, cursor: Cursor, table: Table, held: str | None, load: Load) -> bool:
         """Sends only the rows that differ from the load that it holds, if they are few."""
         assert table.serve
-        before = held and self._lake.table(table).intact(held)
+        before = held and self._lake.table(table).earlier(held, [load])
         if not before or self._unsealed(cursor, [table.serve.name]):
             return False
         store, memory = self._lake.store, self._settings.memory_per_core_mb * CORES

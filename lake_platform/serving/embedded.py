@@ -114,9 +114,9 @@ class Embedded(Target):
                     raise LakeError(
                         f"{absent[1]} is not loaded yet. Run: lake run {table.domain}"
                     ) from error
-                hint = "\n`lake status` lists the tables." if absent else ""
-                for mistake in self._catalog.broken.values() if absent else ():
-                    hint += f"\nA domain could not be loaded: {mistake}"
+                hint = (
+                    f"\n`lake status` lists the tables.{self._catalog.mistakes}" if absent else ""
+                )
                 raise LakeError(f"{error}{hint}") from error
 
     def query(self, sql: str) -> pa.Table:

@@ -46,10 +46,12 @@ class Editions:
         contents = {file.sha256 for file in files}
         by_name = {file.name: file for file in files}
         for old in self.listed:
-            if old.sha256 in contents:
+            now = by_name.get(old.name)
+            adds = now is not None and self.source.keeps_editions and not now.is_remote
+            # Where editions add up, one that returns counts again.
+            if old.sha256 in contents and not (adds and now and now.arrival != old.arrival):
                 continue
-            if old.name in names:
-                adds = self.source.keeps_editions and not by_name[old.name].is_remote
+            if now:
                 stays = adds or (bool(self.source.accumulates) and newest[old.name] is not old)
             else:
                 is_forgotten = old.sha256 in self.forgotten and old.name not in self._counted_names

@@ -11,6 +11,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.root import Lake
+from lake_platform.lake.waiting import at_once
 from lake_platform.sources.editions import Editions, Tables
 from lake_platform.sources.inbox import Inbox, Listing
 from lake_platform.sources.remotes import Connections
@@ -83,12 +84,7 @@ class Intake:
             raise self.lacking(partition)
         current = held or Delivery("", partition, (), ())
         known = _Known(self, current, seen)
-        unchanged = [known.unchanged(offer) for offer in offers]
-        lost = self.bronze.lost(filter(None, unchanged)) if force else ()
-        found = [
-            file if file and file.path not in lost else self.keep(offer)
-            for file, offer in zip(unchanged, offers, strict=True)
-        ]
+        found = self._editions_of(offers, known, force)
         sights = dict.fromkeys(seen, GONE) if offers else dict(seen)
         sights |= {file.name: Sight(file.stamp, file.sha256) for file in found}
         names = {file.name for file in found}
@@ -151,6 +147,18 @@ class Intake:
                 elif sha256 and sha256 not in explained:
                     found.append(f"{name} (an edition that has been superseded)")
         return found
+
+    def _editions_of(
+        self, offers: Sequence[Offer], known: "_Known", force: bool
+    ) -> list[BronzeFile]:
+        """Several are copied at once, and count as having arrived in the order of the offers."""
+        unchanged = [known.unchanged(offer) for offer in offers]
+        lost = self.bronze.lost(filter(None, unchanged)) if force else ()
+        pairs = [
+            (o, None if f and f.path in lost else f) for o, f in zip(offers, unchanged, strict=True)
+        ]
+        kept = iter(at_once(self.keep, [offer for offer, file in pairs if not file]))
+        return [file or replace(next(kept), arrival=new_id()) for _, file in pairs]
 
     def _is_due(self, aside: SetAside, offered: set[str]) -> bool:
         """To be read again by changed declarations, or dropped because it was taken away."""

@@ -120,7 +120,8 @@ def test_a_fraction_never_becomes_an_integer(own):
 def test_rollback_to_files_that_are_gone_is_refused(own):
     load(own, "a.csv", rows(1))
     [first] = own.home.glob("lake/orders/processed/orders/data/*/*.parquet")
-    load(own, "b.csv", rows(2))
+    own.put("orders/b.csv", rows(2))
+    own("run", "orders", "--force")
     first.unlink()
     assert "Nothing changed" in own.fails("rollback", "orders")
     assert own.ids() == [1, 2]

@@ -4,6 +4,7 @@ from datetime import date
 
 import pyarrow.dataset as ds
 import pytest
+from deltalake import DeltaTable
 
 from lake_platform.build import file_sets
 from lake_platform_tests.harness.growing import Growing
@@ -78,6 +79,31 @@ def test_a_row_that_moves_leaves_its_day_and_other_partitions_stay_as_they_are(s
     assert partitions(shop, "orders")[JAN][0] == 3
 
 
+def test_the_dashboard_shows_them_with_their_lineage(shop):
+    shop("run")
+    catalog = (shop.home / "dashboard/site/catalog.html").read_text()
+    assert all(f"{name}_history" in catalog for name in ("orders", "arrived", "large"))
+    assert "_lake_row" not in catalog and "lake__" not in catalog
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ('latest_by="amount"', "needs a key"),
+        ('key=["id"], latest_by="amont"', "Did you mean amount?"),
+        ('key=["id"], deleted_when="amount = 0"', "deleted_when needs latest_by"),
+        ('key=["id"], latest_by="row_id", deleted_when="amont = 0"', "not amont"),
+        ('partition_by=Day("id")', "id must be a DATE or TIMESTAMP"),
+        ('partition_by="id"', 'Write Day("column")'),
+    ],
+)
+def test_a_mistaken_declaration_names_its_mend(tmp_path, options, said):
+    own = Own(tmp_path)
+    own.declare(table=options)
+    result = own("run", "orders", status=None)
+    assert (result.exit_code > 0, said in result.stderr) == (True, True), result.stderr
+
+
 def test_other_readers_can_skip_files(shop):
     shop.load("b.csv", (7, "2025-06-01", 1, 1))
     table = shop.delta("events")
@@ -130,7 +156,7 @@ def test_a_later_file_that_shows_decimal_commas_is_applied_to_earlier_ones(tmp_p
     own.put("orders/a.csv", "id,amount\n1,5.804\n")
     own("run", "orders")
     own.put("orders/b.csv", 'id,amount\n2,"1.200,5"\n')
-    assert "Rebuilt whole, since its files now say more" in own("run", "orders").stderr
+    assert "Rebuilt whole, since a.csv takes its date order" in own("run", "orders").stderr
     assert own.rows("select amount from orders order by id") == [(5804,), (1200.5,)]
 
 
@@ -227,3 +253,62 @@ def test_only_days_that_stand_alone_are_rebuilt_alone(tmp_path, sql, is_whole):
     grown = shop.digest("daily")
     shop("run", "shop", "--force")
     assert shop.digest("daily") == grown
+
+
+HISTORY = "select id, amount, valid_to is null from orders_history order by id, valid_from"
+
+
+def test_an_export_that_returns_to_earlier_bytes_is_a_version_again(tmp_path):
+    own = Own(tmp_path)
+    own.declare(
+        "accumulates=True, keeps_editions=True", 'key=["id"], latest_by="row_id", history=True'
+    )
+    for amount in (1, 2, 1):
+        own.put("orders/a.csv", rows(1, amount=amount))
+        own("run", "orders")
+    for options in ((), ["--force"]):
+        own("run", "orders", *options)
+        assert own.rows(HISTORY) == [(1, 1, False), (1, 2, False), (1, 1, True)]
+
+
+def test_a_history_of_runs_outlasts_a_new_key_and_is_not_given_up_unasked(tmp_path):
+    own = Own(tmp_path)
+    for amount, key in [(1, '"id"'), (2, '"id"'), (3, '"id", "amount"')]:
+        own.declare(table=f"key=[{key}], history=True")
+        own.put("orders/a.csv", rows(1, amount=amount))
+        own("run", "orders")
+    own.declare(table='key=["id"], history=True, latest_by="row_id"')
+    assert "Remove latest_by, or save the old versions" in own.fails("run", "orders")
+    assert own.rows(HISTORY) == [(1, 1, False), (1, 2, False), (1, 3, True)]
+    own("run", "orders", "--allow-shrink")
+    assert own.rows(HISTORY) == [(1, 3, True)]
+
+
+def test_a_new_table_gains_a_key_and_a_column_and_its_history_follows_a_rollback(lake):
+    (lake.folder / "a.csv").write_text("id,amount\n1,5\n")
+    lake("new", "orders", "a.csv")
+    lake("run", "orders")
+    declaration, sql = (
+        lake.folder / "domains/orders" / name for name in ("__init__.py", "orders.sql")
+    )
+    merged = 'key=["id"], latest_by="row_id", history=True, serve='
+    text = (
+        declaration.read_text()
+        .replace("serve=", merged)
+        .replace('"id", BIGINT, nullable=True', '"id", BIGINT')
+    )
+    declaration.write_text(text)
+    lake("run", "orders")
+    declaration.write_text(
+        text.replace(
+            "columns=columns, key",
+            'columns=[*columns, Column("twice", BIGINT, nullable=True)], key',
+        )
+    )
+    sql.write_text("select id, amount, 2 * amount as twice from raw_orders")
+    lake.put("orders/b.csv", "id,amount\n1,6\n")
+    lake("run", "orders")
+    assert lake.rows(HISTORY) == [(1, 5, False), (1, 6, True)]
+    lake("rollback", "orders")
+    assert lake.rows("select amount, twice, valid_to from orders_history") == [(5, None, None)]
+    assert not DeltaTable(lake.home / "lake/orders/processed/orders").schema().fields[0].nullable

@@ -33,7 +33,7 @@ sources = [
     *(Source(name=name, description="", columns=[ID]) for name in ("shops", "staff", "notes")),
 ]
 shops, staff, notes = (table(name, ID, key=["id"]) for name in ("shops", "staff", "notes"))
-sales = table("sales", MONTH, ID, partitioning=months, references=[Reference("id", staff)], serve=Warehouse("sold"))
+sales = table("sales", MONTH, ID, partition_by=months, references=[Reference("id", staff)], serve=Warehouse("sold"))
 summed = table("summed", ID, computation=Computation(total, ["sales"]), checks=[Check("positive", "")])
 noted = table("noted", ID, optional_inputs=["notes"])
 domain = Domain(name="shop", description="", sources=sources, tables=[shops, staff, notes, sales, summed, noted])

@@ -128,9 +128,9 @@ def test_a_copied_lake_works_in_its_new_place(lake, tmp_path):
 
 def test_a_lake_of_a_newer_format_is_refused(lake):
     marker = lake.home / "lake/lake.json"
-    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"format_version": 2}))
+    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"format_version": 3}))
     for command in (["run", "ibge"], ["query", "select 1"]):
-        assert "format version 2" in lake.fails(*command)
+        assert "format version 3" in lake.fails(*command)
 
 
 def test_a_range_without_input_is_never_an_empty_success(lake):

@@ -10,6 +10,8 @@ from lake_platform_tests.harness.driver import Lake, real
 from lake_platform_tests.harness.growing import Growing, events
 from lake_platform_tests.harness.records import trip, trips_file
 
+pytestmark = pytest.mark.slow
+
 
 def differences(folder, inbox):
     require_program("java")

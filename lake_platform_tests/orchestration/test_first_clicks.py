@@ -8,6 +8,8 @@ from lake_platform_tests.harness.driver import Lake, real, wait_until
 from lake_platform_tests.harness.records import DISTRICTS_PATH, ZONES, districts, month_of_trips
 from lake_platform_tests.harness.web import Web
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["inbox_sensor", "dashboard_sensor"]
 
 

@@ -1,8 +1,12 @@
 """Tables that grow, under the real daemon."""
 
+import pytest
+
 from lake_platform_tests.harness.daemon import dagster_ui
 from lake_platform_tests.harness.driver import wait_until
 from lake_platform_tests.harness.growing import Growing, events
+
+pytestmark = pytest.mark.slow
 
 JAN, FEB, MAR = "2024-01-31", "2024-02-01", "2024-03-05"
 

@@ -8,6 +8,8 @@ from lake_platform_tests.harness.daemon import dagster_ui
 from lake_platform_tests.harness.driver import Lake, wait_until
 from lake_platform_tests.harness.records import ZONES, month_of_trips
 
+pytestmark = pytest.mark.slow
+
 JANUARY, FEBRUARY = "2020-01|green", "2020-02|green"
 MORE_ZONES = ZONES + "".join(f"{n},Bronx,Park,Boro Zone\n" for n in range(3, 9))
 

@@ -69,6 +69,7 @@ def test_its_own_domain_and_served_copy_are_whole_and_then_grow(lake, released, 
     assert released("status") == 1
 
 
+@pytest.mark.slow
 def test_its_tables_history_failures_and_rollbacks_are_kept(lake, released):
     lake.env["LAKE_DOMAINS"] = "ibge,taxi"
     lake.put("taxi_zones/zones.csv", ZONES)

@@ -2,6 +2,7 @@ import json
 import re
 
 import dagster as dg
+import pytest
 from pymongo import MongoClient
 
 from lake_platform_tests.harness.daemon import dagster_ui
@@ -11,6 +12,8 @@ from lake_platform_tests.harness.records import (
     month_of_trips,
     person,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def count(lake, table):
