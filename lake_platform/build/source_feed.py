@@ -105,7 +105,8 @@ class SourceFeed:
         if not may_be_emptied and (empty := [file for file in new if not file.rows]):
             self._refuse_emptied(empty)
         self.files, self.formats = [*self._kept, *new], findings.formats
-        self.passed_over = self.passed_over | (findings.passed_over | self.passed_over)
+        for thing, said in findings.passed_over.items():
+            self.passed_over.setdefault(thing, said)
         if self._kept:
             self._require_independence(new)
 

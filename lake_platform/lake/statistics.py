@@ -57,7 +57,7 @@ def _is_usable(bound: object) -> bool:
     if isinstance(bound, Decimal):
         return len(bound.as_tuple().digits) <= _MOST_DIGITS
     if isinstance(bound, str):
-        return len(bound) <= _LONGEST_TEXT
+        return len(bound) <= _LONGEST_TEXT and bound.isprintable()
     return isfinite(bound) if isinstance(bound, float) else not isinstance(bound, bool | bytes)
 
 
