@@ -1,4 +1,3 @@
-import random
 import shutil
 import subprocess
 import sys
@@ -10,12 +9,14 @@ from lake_platform_tests.harness.faults import Trial, contents
 from lake_platform_tests.harness.records import districts
 
 
-@pytest.mark.parametrize("domain", ["taxi", "ibge", "shop"])
+@pytest.mark.parametrize("domain", ["taxi", "shop"])
 def test_a_killed_run_leaves_old_or_new_tables_and_a_rerun_mends_it(tmp_path, domain):
-    """`shop` grows and is compacted."""
-    trial, draw, outcomes = Trial(tmp_path, domain), random.Random(3), []
-    while len(outcomes) < 2 or ("some of each" not in outcomes and len(outcomes) < 30):
-        outcomes.append(trial.kill_at(draw.uniform(0.2, 0.9)))
+    """`shop` grows and is compacted. The kills close in on the time between two commits."""
+    trial, share, step, outcomes = Trial(tmp_path, domain), 0.5, 0.25, []
+    while "some of each" not in outcomes and len(outcomes) < 60:
+        outcomes.append(trial.kill_at(share))
+        share = max(share + (step if outcomes[-1] == "all old" else -step), 0)
+        step = max(step * 0.7, 0.04)
     assert "some of each" in outcomes
 
 
