@@ -66,6 +66,12 @@ class Snapshot:
         is_current = load.fingerprint == recipe.fingerprint(inputs)
         return not is_current and not stored.is_held(load, recipe.hold_fingerprint(inputs))
 
+    def is_held(self, recipe: Recipe, load: Load) -> bool:
+        """Whether a rollback keeps it in place of what its input would give."""
+        inputs = self.inputs(recipe, load.partition)
+        is_current = load.fingerprint == recipe.fingerprint(inputs)
+        return not is_current and not self.is_stale(recipe, load.partition)
+
     def is_unchecked(self, recipe: Recipe, partition: str) -> bool:
         """Whether its declared checks, or a table that it refers to, changed since they ran."""
         load = self.loads(recipe.table)[partition]

@@ -101,7 +101,9 @@ class SourceFeed:
         for file, found in zip(self._new, findings.files[len(beside) :], strict=True):
             numbers = number, (number := number + len(found.likenesses))
             facts = found.rows, found.likenesses, sorted(found.proves), found.is_doubtful
-            new.append(Loaded(file.name, file.sha256, file.arrival, numbers, *facts))
+            new.append(
+                Loaded(file.name, file.sha256, file.arrival, numbers, *facts, sorted(found.copy_of))
+            )
         if not may_be_emptied and (empty := [file for file in new if not file.rows]):
             self._refuse_emptied(empty)
         self.files, self.formats = [*self._kept, *new], findings.formats

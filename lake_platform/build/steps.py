@@ -30,7 +30,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake import publishing
 from lake_platform.lake.duck import CORES
-from lake_platform.lake.load import Load, StagedLoad
+from lake_platform.lake.load import StagedLoad
 from lake_platform.sources.intake import Intake, Receipt
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,7 @@ _TRIES_AGAINST_OTHER_RUNS = 6
 
 @dataclass(frozen=True)
 class Shipment:
-    """What a database is to get: a published load, or None for a withdrawn partition."""
-
-    load: Load | None
+    """A database is to get the partition as it is published, or to drop a withdrawn one."""
 
 
 Product = Receipt | StagedLoad | Shipment
@@ -173,7 +171,7 @@ def ship(
     if not load and partition not in stored.withdrawn():
         raise NoInputError(f"{Step(table.name, partition)} is not loaded yet.")
     is_served = copies.of(table, published).get(partition) == (load and load.id)
-    return None if is_served and not request.force else Shipment(load)
+    return None if is_served and not request.force else Shipment()
 
 
 def serve(deployment: Deployment, table: Table, partition: str, request: Request) -> None:

@@ -23,7 +23,7 @@ from lake_platform.lake.publishing import reading
 from lake_platform.lake.store import Folder, Store
 from lake_platform.settings import Settings
 from lake_platform.sources.http import Http
-from lake_platform.sources.remotes import MongoCollections
+from lake_platform.sources.remotes import HttpFile, MongoCollections
 
 
 def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
@@ -41,9 +41,12 @@ def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
     found |= {role: partial(_database, deployment, role) for role in ROLES}
     found["dagster"] = partial(_dagster, settings)
     # Only a publisher's address that the user changed is tried.
-    for setting in (s for domain in deployment.catalog.domains.values() for s in domain.settings):
-        if setting.default.startswith("http") and settings[setting] != setting.default:
-            found[setting.name.removesuffix("_url")] = partial(_publisher, settings, setting)
+    for domain in deployment.catalog.domains.values():
+        is_old = any(isinstance(s.remote, HttpFile) and s.remote.legacy_tls for s in domain.sources)
+        for setting in domain.settings:
+            if setting.default.startswith("http") and settings[setting] != setting.default:
+                name = setting.name.removesuffix("_url")
+                found[name] = partial(_publisher, settings, setting, legacy_tls=is_old)
     return found
 
 
@@ -162,7 +165,7 @@ def _dagster(settings: Settings) -> str:
     return f"{ServerUrl.parse(settings.dagster_db_url)} holds the history"
 
 
-def _publisher(settings: Settings, setting: Setting) -> str:
+def _publisher(settings: Settings, setting: Setting, *, legacy_tls: bool) -> str:
     if settings.offline:
         return "not tried, as LAKE_OFFLINE is on"
     import requests
@@ -170,7 +173,7 @@ def _publisher(settings: Settings, setting: Setting) -> str:
     url = without_secrets(settings[setting])
     try:
         # Any answer will do: a base address need not be a page, and nothing is taken from it.
-        Http(settings, legacy_tls=True).send("HEAD", settings[setting]).close()
+        Http(settings, legacy_tls=legacy_tls).send("HEAD", settings[setting]).close()
     except requests.RequestException as error:
         raise LakeError(
             f"{url} cannot be reached ({type(error).__name__}). Check the network and "

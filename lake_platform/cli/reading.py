@@ -127,6 +127,8 @@ def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
         yield f"Failed{since}: {failure}"
     yield from (f"Waiting: {table.waits_for}" for table in report if table.waits_for)
     yield from (f"{t.table}: {text}" for t in report for text in t.passed_over)
+    if held := [step for table in report for step in table.rolled_back]:
+        yield f"Rolled back, until new input or `lake run --force`: {', '.join(held)}."
     due = [t.table for t in report if any(d.state in ("stale", "missing") for d in t.details)]
     if due:
         yield f"Due to be built by `lake run`: {', '.join(due)}."

@@ -86,5 +86,7 @@ def _placed(error: Exception, file: Path) -> UsageError:
         cause = f"not valid Python: {error.msg}"
     elif isinstance(error, NameError) and error.name in lake_platform.__all__:
         cause += ". Import it from lake_platform."
+    elif isinstance(error, AttributeError) and error.obj is lake_platform.Layer:
+        cause = f"there is no Layer.{error.name}. Use Layer.SILVER or Layer.GOLD."
     own = [f"{name}, line {line}" for name, line in frames if file.parent in Path(name).parents]
     return UsageError(f"{own[-1] if own else file}: {cause}")

@@ -34,10 +34,10 @@ def exact_path(uri: object) -> str:
     return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(uri))
 
 
-def read_parquet(uris: Iterable[object], name_column: str = "") -> str:
+def read_parquet(uris: Iterable[object], name_column: str = "", more: str = "") -> str:
     # With Hive partitioning, a parent folder named id=7 would overwrite the column id.
     # Most writers leave NaN out of their statistics, so that DuckDB would rule it out.
-    options = "hive_partitioning = false, can_have_nan = true"
+    options = "hive_partitioning = false, can_have_nan = true" + (more and f", {more}")
     options += f", filename = {literal(name_column)}" if name_column else ""
     return f"read_parquet([{literals(map(exact_path, uris))}], {options})"
 

@@ -42,6 +42,8 @@ class Loaded(Struct, frozen=True, array_like=True):
     """Each as `<column>.<how it is written>`."""
     is_doubtful: bool
     """Some of its values could be read in two ways."""
+    copy_of: Sequence[str] = ()
+    """The earlier files that have some of what it holds, packed or saved in another way."""
 
 
 class Growth(Struct, frozen=True, omit_defaults=True):

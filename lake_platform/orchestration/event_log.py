@@ -78,6 +78,16 @@ class EventLog:
         if partitions:
             self._instance.wipe_asset_cached_status([asset_key(asset)])
 
+    def drop_cached_failures(self, asset: str, partitions: Collection[str]) -> None:
+        """The UI caches failures without a lock, so it can write back one that was just cleared."""
+        for record in self._instance.get_asset_records([asset_key(asset)]):
+            cached = record.asset_entry.cached_status
+            if failed := cached and cached.serialized_failed_partition_subset:
+                definition = dg.DynamicPartitionsDefinition(name=asset_key(asset).path[-1])
+                keys = definition.deserialize_subset(failed).get_partition_keys()
+                if not set(keys).isdisjoint(partitions):
+                    self._instance.wipe_asset_cached_status([asset_key(asset)])
+
     def has_reported(self, failure: Failure) -> bool:
         return bool(self._instance.get_runs_count(dg.RunsFilter(tags=_tag_of(failure))))
 

@@ -144,8 +144,10 @@ class _Pass:
 
     def _settle_failures(self, asset: str, states: Mapping[str, State], partitioned: bool) -> None:
         shown = self._log.failed_attempts(asset, partitioned=partitioned)
-        over = [key for key, state in states.items() if key in shown and not state.failure]
-        self._log.clear_failures(asset, over)
+        sound = [key for key, state in states.items() if not state.failure]
+        self._log.clear_failures(asset, [key for key in sound if key in shown])
+        if partitioned:
+            self._log.drop_cached_failures(asset, sound)
         for key, failure in ((key, state.failure) for key, state in states.items()):
             began = datetime.fromisoformat(failure.at).timestamp() if failure and failure.at else 0
             if failure and shown.get(key, -1) < began:

@@ -98,6 +98,7 @@ class _Lander:
         """Likewise, the findings of that file."""
         alike: dict[bytes, list[InputFile]] = defaultdict(list)
         for file in files:
+            self._findings.files.append(found := FileFindings())
             with _blaming(file.name):
                 for member in file.members():
                     others = alike[member.opening]
@@ -106,10 +107,10 @@ class _Lander:
                     )
                     if first := next(copies, None):
                         self._findings.left_out.append(f"{member.name} (a copy of {first.name})")
+                        found.copy_of.update(self._owners[self._files.index(first) :][:1])
                     else:
                         others.append(member)
                         self._files.append(member)
-            self._findings.files.append(found := FileFindings())
             self._found += [found] * (len(self._files) - len(self._owners))
             self._owners += [file.name] * (len(self._files) - len(self._owners))
             self._findings.left_out += (

@@ -35,6 +35,7 @@ class FileFindings:
     likenesses: list[str] = field(default_factory=list)
     proves: set[str] = field(default_factory=set)
     is_doubtful: bool = False
+    copy_of: set[str] = field(default_factory=set)
 
 
 @dataclass

@@ -37,7 +37,7 @@ def converted(column: Column, raw: str, stored: str, way: str | None) -> tuple[s
     if not stored.startswith(("DATE", "TIMESTAMP")):
         return "null", None
     moment = f"try_cast({raw} as timestamp)"
-    too_fine = f" or epoch_ns({raw}) % 1000 <> 0" if stored == "TIMESTAMP_NS" else ""
+    too_fine = f" or epoch_ns({raw}) % 1000 <> 0" if stored.endswith("_NS") else ""
     overflows = f" or year({raw}) > 9999" if stored == "DATE" else ""
     return moment, f"not ({fits(moment)}){too_fine}{overflows}"
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from lake_platform.build.checks import PASSED_OVER, passed_over_text
+from lake_platform.build.journal import Step
 from lake_platform.build.recipe import Recipe
 from lake_platform.lake.load import Load, rejects_of
 from lake_platform.reading.status import Status
@@ -41,6 +42,8 @@ class Health:
     warnings: Sequence[str]
     passed_over: Sequence[str]
     """The files, sheets and columns that its loads leave out."""
+    rolled_back: Sequence[str]
+    """The partitions that a rollback holds until their input changes."""
     generated: bool
     details: Sequence[Detail]
 
@@ -109,6 +112,12 @@ def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
         waits_for=status.plan.waits_for(table.name) if is_waiting else None,
         warnings=[f"{c.name} {key}".strip() + f": {c.message}" for key, c in warned],
         passed_over=list(dict.fromkeys(filter(None, [passed_over_text(files), *inside]))),
+        rolled_back=[
+            str(Step(table.name, load.partition))
+            for load in (() if recipe.error else loads)
+            if Step(table.name, load.partition) not in status.plan.due
+            and status.plan.snapshot.is_held(recipe, load)
+        ],
         generated=any(load.generated for load in loads),
         details=details,
     )

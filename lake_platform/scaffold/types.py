@@ -138,6 +138,8 @@ class _Guess:
         room = (longest or 0) * 2
         wording = TEXT if room <= (TEXT.max_bytes or 0) else text(min(room * 2, 65_535))
         type_, remark = (_as_stated(stated) or wording, "") if stated else self._look(wording, word)
+        if stated.endswith("_NS") and type_.is_time and self._longest(r"(\.\d{7})"):
+            type_, remark = wording, "finer than a TIMESTAMP's microseconds"
         is_text = type_.kind == "text"
         proposed.settle(type_, remark, missing_text=() if is_text else sorted(markers or ()))
 

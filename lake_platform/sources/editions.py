@@ -1,5 +1,6 @@
 """Which editions a partition has, given those that it had and those that are on offer now."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -103,16 +104,36 @@ class Editions:
                     "--allow-shrink."
                 )
 
-    def outdated_copies(self, files: Sequence[BronzeFile]) -> list[BronzeFile]:
+    def outdated_copies(
+        self, files: Sequence[BronzeFile], *, allow_doubles: bool
+    ) -> list[BronzeFile]:
         """A copy of a file that has now been corrected would bring its old rows back."""
-        by_name = {file.name: file for file in files}
-        return [
-            copy
-            for old in self.counted
-            if (new := by_name.get(old.name)) and new.sha256 != old.sha256
-            for copy in files
-            if copy.sha256 == old.sha256 and copy.name != old.name and self._corrects(old, new)
-        ]
+        by_name, found = {file.name: file for file in files}, []
+        for old in self.counted:
+            if not (new := by_name.get(old.name)) or new.sha256 == old.sha256:
+                continue
+            alike = {file.sha256 for file in self.counted if file.name in self._twins[old.name]}
+            copies = [f for f in files if f.sha256 in {old.sha256, *alike} and f.name != old.name]
+            for copy in copies if copies and self._corrects(old, new) else ():
+                if copy.sha256 not in alike or self._share(copy, old) == 1:
+                    found.append(copy)
+                elif not allow_doubles:
+                    raise LakeError(
+                        f"{copy.name} holds an earlier edition of {new.name}, and most of their "
+                        "rows would count twice. Take it out of there, or to keep both, run with "
+                        "--allow-shrink."
+                    )
+        return found
+
+    @cached_property
+    def _twins(self) -> dict[str, set[str]]:
+        """By name, the files in which reading found the same content under other bytes."""
+        twins = defaultdict(set)
+        for file in self.tables.loaded(self.partition):
+            for other in file.copy_of if isinstance(file, Loaded) else ():
+                twins[file.name].add(other)
+                twins[other].add(file.name)
+        return twins
 
     @property
     def _is_unsaid(self) -> bool:
@@ -123,8 +144,11 @@ class Editions:
         return {file.name for file in self.counted}
 
     def _corrects(self, old: BronzeFile, new: BronzeFile) -> bool:
-        share = self.tables.recurring(self.partition, [old], [new])
+        share = self._share(old, new)
         return share is None or share >= _SAME_FILE
+
+    def _share(self, of: BronzeFile, within: BronzeFile) -> float | None:
+        return self.tables.recurring(self.partition, [of], [within])
 
     def _refuse_vanished(self, gone: Sequence[BronzeFile], files: Sequence[BronzeFile]) -> None:
         # A remote and the inbox each stand for the whole source.

@@ -109,9 +109,8 @@ class Intake:
         is_same = [f.edition for f in listed] == [f.edition for f in current.listed]
         if held and is_same and set_aside == held.set_aside and not known.has_lost_a_record:
             delivery = held
-        return Receipt(
-            delivery, held.id if held else None, sights, editions.outdated_copies(listed)
-        )
+        copies = editions.outdated_copies(listed, allow_doubles=allow_shrink)
+        return Receipt(delivery, held.id if held else None, sights, copies)
 
     def record(self, receipt: Receipt) -> None:
         delivery, partition = receipt.delivery, receipt.delivery.partition

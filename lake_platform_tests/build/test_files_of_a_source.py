@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import zipfile
 
 import pytest
 
@@ -59,6 +60,26 @@ def test_a_copy_that_is_packed_or_saved_again_counts_once(own):
     assert own.ids() == [1, 2]
 
 
+@pytest.mark.parametrize("names", [("a.csv", "a.csv.gz"), ("a.csv.gz", "a.csv")])
+def test_a_packed_copy_does_not_bring_corrected_rows_back(own, names):
+    for name in names:
+        load(own, name, gzip.compress(rows(1, 2).encode()) if "gz" in name else rows(1, 2))
+    assert "a.csv.gz (an edition that" in load(own, "a.csv", rows(1, 2, 3)).output
+    load(own, "b.csv", rows(4))
+    assert own.ids() == [1, 2, 3, 4]
+
+
+def test_an_archive_with_more_than_the_corrected_file_asks(own):
+    load(own, "a.csv", rows(1, 2))
+    with zipfile.ZipFile(own.inbox / "orders" / "all.zip", "w") as archive:
+        archive.writestr("a.csv", rows(1, 2))
+        archive.writestr("b.csv", rows(4))
+    own("run", "orders")
+    said = load(own, "a.csv", rows(1, 2, 3), status=1).stderr
+    assert "all.zip holds an earlier edition of a.csv" in said
+    assert own.ids() == [1, 2, 4]
+
+
 @pytest.mark.parametrize("archived_first", [True, False])
 def test_an_archived_edition_beside_its_correction_asks(own, archived_first):
     own.declare("accumulates=True")
@@ -89,7 +110,9 @@ def test_rollback_follows_what_was_live(own):
     load(own, "a.csv", rows(1, amount=1))
     load(own, "a.csv", rows(1, amount=666))
     own("rollback", "orders")
+    assert "Rolled back, until new input or `lake run --force`: orders." in own("status").stdout
     load(own, "a.csv", rows(1, amount=2))
+    assert "Rolled back" not in own("status").stdout
     assert amounts() == [(2,)]
     own("rollback", "orders")
     assert amounts() == [(1,)]

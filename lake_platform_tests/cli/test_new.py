@@ -3,6 +3,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -230,3 +231,22 @@ def test_nothing_is_overwritten(lake):
     edited.write_text("select 1")
     assert "exists already" in new(lake, CLEAN, status=2).stderr
     assert edited.read_text() == "select 1"
+
+
+@pytest.mark.parametrize(("zone", "int96"), [(None, False), ("UTC", False), (None, True)])
+def test_nanoseconds_are_kept_as_text_or_rejected_and_never_rounded(lake, zone, int96):
+    times = pa.array(
+        [1_700_000_000_123_456_789, 1_700_000_000_123_456_000], pa.timestamp("ns", zone)
+    )
+    file = lake.folder / "ticks.parquet"
+    pq.write_table(pa.table({"seen": times}), file, use_deprecated_int96_timestamps=int96)
+    lake("new", "ticks", file)
+    lake("run", "ticks")
+    assert lake.value("select max(seen) from ticks").startswith("2023-11-14 22:13:20.123456789")
+
+    declaration = lake.folder / "domains" / "ticks" / "__init__.py"
+    declaration.write_text(declaration.read_text().replace("TEXT", "TIMESTAMP"))
+    shutil.rmtree(lake.home / "lake")
+    lake("run", "ticks")
+    assert lake.rows("select seen::varchar from ticks") == [("2023-11-14 22:13:20.123456",)]
+    assert lake.rows("select source_row from rejected.ticks") == [(1,)]
