@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from lake_platform.connectors.api import Api, Since
+from lake_platform.connectors.database import Database
+from lake_platform.connectors.function import Records
+from lake_platform.connectors.paging import Paging
 from lake_platform.declarations.columns import (
     BIGINT,
     BOOLEAN,
@@ -48,7 +52,6 @@ from lake_platform.sources.remotes import (
     Connections,
     HttpFile,
     HttpPartitions,
-    MongoCollections,
     http_offer,
 )
 
@@ -60,12 +63,14 @@ __all__ = [
     "INT",
     "TEXT",
     "TIMESTAMP",
+    "Api",
     "BadInputError",
     "Check",
     "Column",
     "Computation",
     "Connections",
     "DataType",
+    "Database",
     "Day",
     "Domain",
     "Fetch",
@@ -74,18 +79,20 @@ __all__ = [
     "Layer",
     "Lookup",
     "MisfitError",
-    "MongoCollections",
     "Month",
     "NotPublishedError",
     "Offer",
+    "Paging",
     "Parameter",
     "Partitioning",
     "Question",
     "Rds",
+    "Records",
     "Reference",
     "Remote",
     "Setting",
     "Settings",
+    "Since",
     "Source",
     "Table",
     "UsageError",

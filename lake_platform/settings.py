@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,6 @@ from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.declarations.setting import Setting
 
 _SCHEMES = {
-    "mongo_url": ("mongodb", "mongodb+srv"),
     "rds_url": ("postgresql", "postgres"),
     "warehouse_url": ("redshift", "postgresql", "postgres"),
     "dagster_db_url": ("postgresql", "postgres"),
@@ -40,7 +40,6 @@ class Settings:
     memory_per_core_mb: Annotated[int, Meta(ge=100)] = 300
     spark_master: str = "local[*]"
 
-    mongo_url: str | None = field(default=None, repr=False)
     rds_url: str | None = field(default=None, repr=False)
     warehouse_url: str | None = field(default=None, repr=False)
     schema: Annotated[str, Meta(pattern=r"^[a-z_][a-z0-9_]{0,62}\Z")] = "analytics"
@@ -117,9 +116,11 @@ class Settings:
     def redact(self, message: str) -> str:
         """The message without any configured password or key, however it is escaped."""
         secrets = {os.environ.get(name, "").strip() for name in _AWS_SECRETS}
-        for name in _SCHEMES:
-            if url := getattr(self, name):
+        urls = [text for name, text in self.variables.items() if name.endswith("_URL")]
+        for url in filter(None, [*urls, *(getattr(self, name) for name in _SCHEMES)]):
+            with suppress(ValueError):
                 secrets.add(ServerUrl.parse(url).password)
+        secrets.update(text.strip() for n, text in self.variables.items() if n.endswith("_TOKEN"))
         if self.alert_urls:
             secrets.update(self.alert_urls.split())
         spellings = {s for text in secrets for s in (text, quote(text, safe=""), quote_plus(text))}

@@ -11,6 +11,9 @@ from lake_platform.declarations.source import Source
 from lake_platform.lake.bronze import Delivery
 from lake_platform.lake.ids import digest
 from lake_platform.sources.intake import Intake
+from lake_platform.sources.remotes import Replicated
+
+_FAULTS_IN_A_ROW = 5
 
 
 class Arrivals:
@@ -52,19 +55,29 @@ class Arrivals:
             self.asked.update(Step(asset, key) for key in (WHOLE, *asked))
         unpublished: dict[str, NotPublishedError] = {}
         keys = [*intake.listing.offers, *(key for key, held in current.items() if held.set_aside)]
+        faults: list[Exception] = []
         for key in dict.fromkeys([*filter(request.covers, keys), *asked]):
+            # A publisher that refuses everything is left alone. The next look asks for the rest.
+            if key in asked and key not in keys and faults[_FAULTS_IN_A_ROW - 1 :]:
+                self.asked.discard(Step(asset, key))
+                self.errors |= {Step(asset, key): faults[-1]} if request.has_range else {}
+                continue
             try:
                 offers = intake.offers(key, ask_remote=key in asked)
+                faults = []
                 held = current.get(key)
                 insists = request.force or (request.allow_shrink and held and held.set_aside)
-                if (offers and insists) or intake.may_differ(offers, held):
+                # Only reading a replica's source tells whether it has changed.
+                is_asked = key in asked and isinstance(intake.remote, Replicated)
+                if (offers and insists) or is_asked or intake.may_differ(offers, held):
                     stamps = [(offer.name, offer.stamp()) for offer in offers]
                     said = source.accumulates, held and held.id
                     self.new[Step(asset, key)] = digest(stamps, *said)
             except NotPublishedError as error:
-                unpublished[key] = error
+                unpublished[key], faults = error, []
             except (LakeError, OSError) as error:
                 self.errors[Step(asset, key)] = error
+                faults.append(error)
         if source.partitioning and asked:
             # A throttled request can look just like a missing period.
             intake.seen.await_only({*intake.seen.awaited(), *unpublished} - set(current))
@@ -99,7 +112,14 @@ class Arrivals:
         } & set(partitioning.keys())
         fetched = [key for key, held in current.items() if held.is_remote]
         if request.reissues and fetched:
-            return [*fetched, *failed, *intake.seen.awaited(), *_since(partitioning, fetched)]
+            return [
+                *sorted(failed),
+                *intake.seen.awaited(),
+                *_since(partitioning, fetched),
+                *fetched,
+            ]
+        newest = max(map(period_of, current), default="")
+        failed |= {key for key in intake.seen.awaited() if period_of(key) < newest}
         if intake.listing.offers and not request.reissues:
             return sorted(failed)
         return [*sorted(failed), *remote.newest(self._deployment.connections, partitioning)]

@@ -169,9 +169,8 @@ def _accounting(staged: Staged) -> Found:
 def _readable(staged: Staged) -> Found:
     count = staged.rejects.get(UNREADABLE, 0)
     message = f"{count:,} of {staged.rows_read:,} rows are unreadable"
-    if count < staged.rows_read and count <= max(
-        _UNREADABLE_ROWS, staged.rows_read * _UNREADABLE_SHARE
-    ):
+    most = max(_UNREADABLE_ROWS, staged.rows_read * _UNREADABLE_SHARE)
+    if not count or (count < staged.rows_read and count <= most):
         return True, message
     [(file, row, record)] = staged.session.rows(
         f"select source_file, source_row, record from {WRITTEN_REJECTS} "

@@ -17,7 +17,6 @@ from lake_platform.settings import Settings
 from lake_platform.sources.http import Http
 from lake_platform.sources.inbox import Inbox
 from lake_platform.sources.intake import Intake
-from lake_platform.sources.mongo import Mongo
 from lake_platform.sources.remotes import Connections
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Deployment:
         self.journal = Journal(settings)
         self.store = open_store(settings.lake_location, self._cache, s3_client)
         self.inbox = Inbox(open_store(settings.inbox_location, None, s3_client))
-        self.connections = Connections(settings, Http(settings), Mongo(settings))
+        self.connections = Connections(settings, Http(settings))
         self.cluster = Cluster(settings)
 
     def reopened(self, settings: Settings | None = None, s3_client: Any = None) -> Deployment:

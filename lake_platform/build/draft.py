@@ -37,7 +37,7 @@ class Draft:
 
     def remove(self, match: Match, *, rejects_too: bool) -> None:
         """All that was made from the input's matching rows."""
-        self._taken = [self._take(match), self.superseded.take(match)]
+        self._taken += [self._take(match), self.superseded.take(match)]
         if rejects_too and self.rejects.files:
             self.reasons -= self._by_reason(self.rejects.take(match))
 

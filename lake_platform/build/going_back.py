@@ -52,6 +52,10 @@ def forget(deployment: Deployment, name: str, *, undo: bool = False) -> tuple[Br
     """The file stays in bronze, and is ignored there and in the inbox."""
     source, file = _find(deployment, name, forgotten=undo)
     bronze = deployment.lake.bronze(source)
+    if file.is_replica:
+        raise UsageError(
+            f"{source.name} is an exact copy. Correct its source, or use `lake rollback`."
+        )
     if undo:
         bronze.remember(file)
     else:

@@ -72,7 +72,8 @@ class Recipe:
     def version(self) -> str:
         """Covers all that decides the rows, and not the wording of descriptions."""
         reading = self.source and (self.source.encoding, self.source.takes_some_columns)
-        return digest(self._own_version, _RULES, reading)
+        verbatim = ["verbatim"] if self.source and self.source.verbatim else []
+        return digest(self._own_version, _RULES, reading, *verbatim)
 
     def fingerprint(self, inputs: Mapping[str, str]) -> str:
         return digest(self.version, inputs)

@@ -3,9 +3,11 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
+from typing import Any
 
 from lake_platform.build import liveness, steps
 from lake_platform.build.arrivals import Arrivals
@@ -20,6 +22,7 @@ from lake_platform.build.steps import Result
 from lake_platform.declarations.errors import DamagedError, EmptiedError, NoInputError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.lake.ids import new_id
+from lake_platform.sources.sessions import Sessions
 
 log = logging.getLogger(__name__)
 _SOURCES_AT_ONCE = 2
@@ -150,6 +153,9 @@ def _execute(
     pool = ThreadPoolExecutor(_SOURCES_AT_ONCE)
     try:
         fetched = {a: pool.submit(take, a) for a in partitions if a in deployment.catalog.sources}
+        sessions = deployment.connections.sessions
+        for future in fetched.values():
+            future.add_done_callback(partial(_close_if_done, sessions, list(fetched.values())))
         results = []
         for asset in [asset for asset in partitions if asset not in fetched]:
             for input_ in deployment.graph.inputs(asset):
@@ -158,6 +164,12 @@ def _execute(
         return results + [result for future in fetched.values() for result in future.result()]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        deployment.connections.sessions.close()
+
+
+def _close_if_done(sessions: Sessions, fetches: Sequence[Future[Any]], _: object) -> None:
+    if all(fetch.done() for fetch in fetches):
+        sessions.close()
 
 
 def _gaps(

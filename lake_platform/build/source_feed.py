@@ -53,10 +53,14 @@ class SourceFeed:
                     f"{file.name} has changed, of which something was passed over"
                 )
 
-    def outdated(self) -> Match | None:
+    @property
+    def rows_read(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    def outdated(self) -> list[Match]:
         """The rows of the files that have gone."""
         firsts = [(n * ROWS_PER_FILE,) for file in self._gone for n in range(*file.numbers)]
-        return Match.of(self._session, [BY_FILE], select_rows([ORIGIN], firsts)) if firsts else None
+        return [Match.of(self._session, [BY_FILE], select_rows([ORIGIN], firsts))] if firsts else []
 
     def read(self, *, may_be_emptied: bool, repeated: str = "") -> None:
         """Loaded files with a row in the view `repeated` are read too, to find repeats."""
@@ -69,21 +73,30 @@ class SourceFeed:
         """The SQL file sees the source without the rows that are set aside here."""
         session, source = self._session, self._tables.source
         columns = identifiers(column.name for column in source.columns)
-        is_new = f"row_id >= {self._first * ROWS_PER_FILE}" if self._first else "true"
-        aside = f"select row_id, '{UNREADABLE}' as reason from {_ROWS} where unreadable"
+        is_new = f"row_id >= {self._first_id}" if self._first else "true"
+        landed = self._current(_ROWS)
+        aside = f"select row_id, '{UNREADABLE}' as reason from {landed} where unreadable"
         if drop_repeats:
             aside += (
-                f" union all select row_id, '{DUPLICATE}' as reason from {_ROWS} "
+                f" union all select row_id, '{DUPLICATE}' as reason from {landed} "
                 "where not unreadable "
                 f"qualify row_number() over (partition by {columns} order by row_id) > 1"
             )
         with self._damage_told():
             session.materialize(SET_ASIDE, f"select * from ({aside}) as aside where {is_new}")
-        rows = f"select row_id, source_file, source_row, {columns} from {_ROWS}"
+        rows = f"select row_id, source_file, source_row, {columns} from {landed}"
         if session.rows(f"select 1 from {SET_ASIDE} limit 1"):
             rows += f" anti join {SET_ASIDE} using (row_id)"
         session.view(source.asset, f"{rows} where {is_new}")
         session.view(INPUT, f"select *, row_id as {ORIGIN.name} from {source.asset}")
+
+    @property
+    def _first_id(self) -> int:
+        return self._first * ROWS_PER_FILE
+
+    def _current(self, rows: str) -> str:
+        """The name of those of the files' rows that the source has now."""
+        return rows
 
     def _land(self, beside: Sequence[Loaded], may_be_emptied: bool) -> None:
         pairs = zip(self._delivery.files, self._kept, strict=False)

@@ -110,7 +110,11 @@ class SourceTables:
         broken = [file for file in new if file.name == error.file or not (error.file or new[1:])][
             -1:
         ]
-        if not broken or (isinstance(error, MisfitError) and source.companions):
+        if (
+            not broken
+            or delivery.is_replica
+            or (isinstance(error, MisfitError) and source.companions)
+        ):
             return None
         at, bad = datetime.now(UTC).isoformat(), broken[0].sha256
         copies = [file for file in delivery.listed if file.sha256 == bad]

@@ -26,6 +26,7 @@ from lake_platform.build.file_sets import FileSet, Match
 from lake_platform.build.history import BEFORE, refuse_losing_versions
 from lake_platform.build.method import Method, WholeAgainError, method_of
 from lake_platform.build.recipe import Recipe
+from lake_platform.build.replica_feed import ReplicaFeed
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.build.source_feed import SourceFeed
 from lake_platform.build.table_feed import TableFeed
@@ -139,14 +140,15 @@ class Staging:
         return published
 
     def _audited(self, method: Method, base: Load | None, allow_shrink: bool) -> StagedLoad:
-        feed, input_loads, outdated = self._source_feed(method, base), [], None
+        feed, input_loads, outdated = self._source_feed(method, base), [], []
         if feed:
             feed.read(may_be_emptied=allow_shrink)
             outdated = feed.outdated()
         elif isinstance(input_ := method.input, Table):
             loads = self._snapshot.loads_read(self._recipe, input_, self._partition)
             stored = self._deployment.lake.table(input_)
-            outdated = TableFeed(self._session, self._table, stored, loads, method).read(base)
+            touched = TableFeed(self._session, self._table, stored, loads, method).read(base)
+            outdated = [touched] if touched else []
             input_loads = [load.id for load in loads]
         if self._table.records_loads:
             self._name_history_so_far(outdated)
@@ -194,7 +196,7 @@ class Staging:
         method: Method,
         base: Load | None,
         feed: SourceFeed | None,
-        outdated: Match | None,
+        outdated: Sequence[Match],
         allow_shrink: bool,
     ) -> tuple[Draft, Staged, list[CheckResult]]:
         session, table = self._session, self._table
@@ -205,8 +207,8 @@ class Staging:
         )
         if method.obstacle:
             draft.kept.split_at = 0
-        if outdated:
-            draft.remove(outdated, rejects_too=bool(feed))
+        for match in outdated:
+            draft.remove(match, rejects_too=bool(feed))
         added = draft.add(as_declared(session, table, self._partition))
         staged = self._staged(draft.kept.schema, allow_shrink=allow_shrink)
         shape, *others = checks_of(self._recipe)
@@ -223,7 +225,7 @@ class Staging:
         staged = replace(
             staged,
             nulls=sum((Counter(file.nulls) for file in draft.kept.files), Counter[str]()),
-            rows_read=sum(file.rows for file in feed.files) if feed else made,
+            rows_read=feed.rows_read if feed else made,
             rows_kept=draft.kept.rows,
             rows_superseded=draft.superseded.rows,
             rejects=dict(sorted(draft.reasons.items(), key=lambda pair: (-pair[1], pair[0]))),
@@ -257,14 +259,15 @@ class Staging:
                 "Put the files that came last in the inbox again."
             )
         delivery = self._snapshot.deliveries(source)[self._partition]
-        return SourceFeed(self._session, self._deployment.tables_of(source), delivery, method, base)
+        kind = ReplicaFeed if delivery.is_replica else SourceFeed
+        return kind(self._session, self._deployment.tables_of(source), delivery, method, base)
 
-    def _name_history_so_far(self, outdated: Match | None) -> None:
+    def _name_history_so_far(self, outdated: Sequence[Match]) -> None:
         published, table = self._published, self._table
         self._session.attach_loads(table, filter(None, [published]), BEFORE)
         if published and outdated:
             files = FileSet(self._session, table, table.columns, published.files)
-            self._session.view(BEFORE, files.matching(outdated))
+            self._session.view(BEFORE, files.matching(outdated[0]))
 
     def _transformed(self, method: Method, base: Load | None) -> Method:
         """An aggregate that sqlglot does not know shows only when the engine binds it."""

@@ -238,6 +238,10 @@ def store(deployment: Deployment, prepared: Result, request: Request) -> Result:
         return product
 
     result = attempt(deployment, step, second_half) if product else prepared
+    if step.asset in catalog.tables and not (product or result.failure or result.waits_for):
+        # Whoever published it may have been stopped before telling the sensors.
+        with suppress(LakeError, OSError):
+            deployment.lake.store.announce()
     if not result.failure:
         deployment.journal.close(step)
     return replace(result, seconds=prepared.seconds + result.seconds) if product else result

@@ -12,9 +12,12 @@ from lake_platform.build.deployment import ROLES, Deployment
 from lake_platform.declarations.columns import INT, Column
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.remote import OwnRemote
 from lake_platform.declarations.server_url import ServerUrl, without_secrets
 from lake_platform.declarations.setting import Setting
+from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Layer, Table
+from lake_platform.domains import BUILT_IN
 from lake_platform.lake import duck
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import new_id
@@ -23,7 +26,7 @@ from lake_platform.lake.publishing import reading
 from lake_platform.lake.store import Folder, Store
 from lake_platform.settings import Settings
 from lake_platform.sources.http import Http
-from lake_platform.sources.remotes import HttpFile, MongoCollections
+from lake_platform.sources.remotes import HttpFile
 
 
 def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
@@ -36,8 +39,9 @@ def probes(deployment: Deployment) -> dict[str, Callable[[], str]]:
     }
     if settings.engine == "spark":
         found["spark"] = partial(_spark, deployment)
-    if settings.mongo_url:
-        found["mongodb"] = partial(_mongo, deployment)
+    for source in deployment.catalog.sources.values():
+        if isinstance(source.remote, OwnRemote):
+            found[source.asset] = partial(_source, deployment, source, source.remote)
     found |= {role: partial(_database, deployment, role) for role in ROLES}
     found["dagster"] = partial(_dagster, settings)
     # Only a publisher's address that the user changed is tried.
@@ -121,18 +125,14 @@ def _inbox(deployment: Deployment) -> str:
     return f"{inbox.store.root} has {len(files):,} input files"
 
 
-def _mongo(deployment: Deployment) -> str:
-    mongo, remotes = (
-        deployment.connections.mongo,
-        (s.remote for s in deployment.catalog.sources.values()),
-    )
-    names = [
-        name
-        for remote in remotes
-        if isinstance(remote, MongoCollections)
-        for name in mongo.collections(remote.database, remote.collections)
-    ]
-    return f"{mongo.url} has {', '.join(names)}" if names else f"{mongo.url} runs {mongo.version()}"
+def _source(deployment: Deployment, source: Source, remote: OwnRemote) -> str:
+    connections = deployment.connections
+    if remote.is_on(connections):
+        with closing(connections.sessions):
+            return remote.probe(connections, source)
+    if source.domain in BUILT_IN:
+        return f"files stand in, as {remote} is not set"
+    raise LakeError(f"{remote} is not set. Put it in .env.")
 
 
 def _database(deployment: Deployment, role: str) -> str:

@@ -1,7 +1,5 @@
 """The command that starts a domain of the user's own."""
 
-from pathlib import Path
-
 import click
 
 from lake_platform.cli.context import say
@@ -10,19 +8,30 @@ from lake_platform.cli.output import table_text
 
 @click.command()
 @click.argument("name")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def new(name: str, file: Path) -> None:
-    """Write the domain ./domains/NAME for files like FILE, with proposed columns and types."""
+@click.argument("given", metavar="FILE|URL")
+@click.option("--table", "tables", multiple=True, help="Only this table or view. Repeatable.")
+@click.option("--header", default="", help="Send LAKE_<NAME>_TOKEN in this header, not as bearer.")
+def new(name: str, given: str, tables: tuple[str, ...], header: str) -> None:
+    """Write the domain ./domains/NAME for a database, an API, or files like FILE.
+
+    A URL begins with postgresql://, mysql://, sqlite:///, mongodb:// or https://.
+    """
     from lake_platform.scaffold.domain import scaffold
     from lake_platform.settings import Settings
 
-    made = scaffold(Settings.load(), name, file)
-    rows = [(p.heading, p.column.name, p.column.type.sql, p.remark) for p in made.proposal.columns]
-    click.echo(table_text(["heading", "column", "type", "note"], rows))
-    say(f"\nThe types are proposed from {made.proposal.rows:,} rows. Review them in {made.folder}.")
+    settings = Settings.load()
+    made = scaffold(settings, name, given, tables, header)
+    for table in made.tables:
+        rows = [
+            ([*column.aliases, column.name][0], column.name, column.type.sql, remark)
+            for column, remark in zip(table.columns, table.remarks, strict=True)
+        ]
+        heading = table.name if made.connection else "heading"
+        click.echo(table_text([heading, "column", "type", "note"], rows) + "\n")
     for note in made.notes:
         say(note)
-    say(f'Then:\n  lake run {name}\n  lake query "select * from {name} limit 5"')
+    say(f"Review it in {settings.domains_dir / name}.")
+    say(f'Then:\n  lake run {name}\n  lake query "select * from {made.tables[0].name} limit 5"')
 
 
 COMMANDS = [new]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 from lake_platform.declarations.errors import NotPublishedError
 from lake_platform.declarations.partitions import Partitioning
+from lake_platform.declarations.setting import Setting
+from lake_platform.declarations.validation import require_plain_name
 
 if TYPE_CHECKING:
+    from lake_platform.declarations.source import Source
     from lake_platform.sources.remotes import Connections
 
 
@@ -32,6 +36,8 @@ class Offer:
 class Remote(ABC):
     public: ClassVar[bool] = True
     """A publisher's, which inbox files overrule; else the user's own, which they contradict."""
+    verbatim: ClassVar[bool] = False
+    """Its values are a program's, and not as people type them."""
     supplementary: bool = False
     """Large, and its domain is useful without it: it takes a range or an asset's name to fetch."""
 
@@ -49,15 +55,49 @@ class Remote(ABC):
                 return keys
         raise NotPublishedError("The publisher has no period at all. Check its address.")
 
-    def changes(self, connections: Connections, bookmark: str) -> tuple[bool, str]:
-        """Whether the content may have changed since the bookmark, and the next bookmark.
-
-        A sensor asks this at every tick, so it must be quick at any size.
-        """
-        return True, ""
-
     def _has(self, connections: Connections, partition: str) -> bool:
         try:
             return bool(self.offers(connections, partition))
         except NotPublishedError:
             return False
+
+
+@dataclass(frozen=True, eq=False)
+class Connection:
+    """A team's own database or API. Its address is the setting `LAKE_<NAME>_URL`."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        require_plain_name(self.name)
+
+    @property
+    def url(self) -> Setting:
+        return Setting(f"{self.name}_url", f"The address of {self.name}.")
+
+
+class OwnRemote(Remote):
+    """A team's own. It has a sensor, and LAKE_OFFLINE leaves it on."""
+
+    public = False
+    connection: Connection | None = None
+    every_minutes: float = 60
+    """How often its sensor loads it, where it cannot tell whether it has changed."""
+
+    def is_on(self, connections: Connections) -> bool:
+        return not self.connection or bool(connections.settings[self.connection.url])
+
+    def changes(self, connections: Connections, bookmark: str) -> tuple[bool, str]:
+        """Whether the content may have changed since the bookmark, and the next bookmark.
+
+        A sensor asks this at every tick, so it must be quick at any size.
+        """
+        now = str(time.time() // (self.every_minutes * 60))
+        return now != bookmark, now
+
+    @abstractmethod
+    def probe(self, connections: Connections, source: Source) -> str:
+        """What `lake doctor` says of it. Raises if a run would fail."""
+
+    def __str__(self) -> str:
+        return self.connection.url.variable if self.connection else "its function"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.partitions import Partitioning
-from lake_platform.declarations.remote import Offer, Remote
+from lake_platform.declarations.remote import Offer, OwnRemote, Remote
 from lake_platform.declarations.validation import require_lists, require_plain_name
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ class Source:
     """That of its files that are not Unicode."""
     takes_some_columns: bool = False
     """Other columns are left out on purpose, and so without a word."""
+    verbatim: bool | None = None
+    """Text is not trimmed, and '' is not NULL. Unsaid, that holds for databases and APIs."""
     confidential: bool = False
     """Undeclared columns identify people, so a broken line is never quoted."""
 
@@ -70,6 +72,10 @@ class Source:
         except LookupError:
             raise UsageError(f'There is no encoding {self.encoding}. Try "windows-1252".') from None
         self.folder = self.folder or self.name
+        if self.verbatim is None:
+            self.verbatim = bool(self.remote and self.remote.verbatim)
+        if isinstance(self.remote, OwnRemote) and (connection := self.remote.connection):
+            self.where_to_get = self.where_to_get or f"Or set {connection.url.variable}."
 
     def markers(self, column: Column) -> list[str]:
         """What stands for a missing value there. In text, only what that column declares."""

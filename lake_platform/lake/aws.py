@@ -19,11 +19,11 @@ _CREATING = threading.Lock()
 """A session is not safe for threads, though its clients are."""
 _given_up: dict[str, float] = {}
 """When each service last timed out. A run makes many calls, and each would wait as long."""
+_LAPSED = "ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval|Login"
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or correct its name.",
     "NoCredentials|PartialCredentials|ProfileNotFound|InvalidAccessKeyId|SignatureDoesNotMatch"
-    "|InvalidClientTokenId|ExpiredToken|SSOToken|TokenRetrieval|CredentialRetrieval"
-    "|Login|Invalid header": (
+    f"|InvalidClientTokenId|Invalid header|{_LAPSED}": (
         "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE and its login."
     ),
     "ConfigParse": "Mend that file.",
@@ -134,8 +134,10 @@ def calling(what: str) -> Iterator[None]:
             raise TransientError(silent) from error
         message = f"{what} failed: {str(error).rstrip('.')}."
         for pattern, remedy in _REMEDIES.items():
-            if re.search(pattern, f"{type(error).__name__} {error}"):
-                raise LakeError(f"{message} {remedy}") from error
+            if re.search(pattern, found := f"{type(error).__name__} {error}"):
+                # Someone logs in again, and sensors must then go on by themselves.
+                kind = TransientError if re.search(_LAPSED, found) else LakeError
+                raise kind(f"{message} {remedy}") from error
         if isinstance(error, ClientError):
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
             lasting = status < 500 and status not in (408, 409, 429)

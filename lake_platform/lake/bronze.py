@@ -9,6 +9,7 @@ Nothing here is ever rewritten, so runs at the same time need no lock.
 """
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,9 @@ from lake_platform.lake.store import Entry, Store
 
 _READ_BYTES = 2**22
 _MOST_ADDED = 100
+_REMOTE = re.compile(r"(?!s3:)[\w+]+://")
+ROWS_SUFFIX, GONE_SUFFIX = ".rows.parquet", ".gone.parquet"
+"""Those of a replica's files: rows that came, and the places of earlier rows that went."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,11 @@ class BronzeFile:
 
     @property
     def is_remote(self) -> bool:
-        return self.origin.startswith(("http://", "https://", "mongodb"))
+        return bool(_REMOTE.match(self.origin))
+
+    @property
+    def is_replica(self) -> bool:
+        return self.name.endswith((ROWS_SUFFIX, GONE_SUFFIX)) and self.is_remote
 
     @property
     def copy_mark(self) -> str:
@@ -83,6 +91,10 @@ class Delivery:
     @property
     def is_remote(self) -> bool:
         return any(file.is_remote for file in self.known)
+
+    @property
+    def is_replica(self) -> bool:
+        return any(file.is_replica for file in self.files[:1])
 
     @property
     def known(self) -> list[BronzeFile]:

@@ -1,17 +1,21 @@
 """Waits on a server that say what they are for, and that can be given up."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from threading import Thread, Timer
 from typing import TypeVar
+
+from lake_platform.declarations.errors import TransientError
 
 log = logging.getLogger(__name__)
 S = TypeVar("S")
 T = TypeVar("T")
 AT_ONCE = 8
 QUIET_SECONDS = 10
+CONNECT_SECONDS = 10
 
 
 @contextmanager
@@ -45,3 +49,22 @@ def at_once(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
         return list(map(work, items))
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return list(pool.map(work, items))
+
+
+def ahead(items: Iterable[T], what: str, seconds: float) -> Iterator[T]:
+    """Fetches each item while the one before is in use, and waits `seconds` for it at most."""
+    following = partial(next, iter([item] for item in items), list[T]())
+    coming = beside(following)
+    try:
+        while True:
+            with waiting_for(what):
+                if not wait([coming], seconds).done:
+                    raise TransientError(f"{what} has not answered for {seconds:g} s.")
+            if not (found := coming.result()):
+                return
+            coming = beside(following)
+            yield found[0]
+    except GeneratorExit:
+        # Whoever gave up may go on to use the same connection.
+        wait([coming], seconds)
+        raise

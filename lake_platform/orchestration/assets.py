@@ -17,7 +17,7 @@ from lake_platform.orchestration.events import COPY_VERSION, SOURCE_CHECK
 from lake_platform.orchestration.materializing import Materializing
 from lake_platform.orchestration.partitions import partitions_def
 from lake_platform.orchestration.periods import periods_spec
-from lake_platform.orchestration.resources import CONNECTIONS, connection_settings
+from lake_platform.orchestration.resources import CONNECTIONS, connection_settings, own_connections
 
 _SHORTEST_WINDOW = timedelta(minutes=1)
 # Without partitioned checks, one month's pass would hide another's failure.
@@ -114,6 +114,7 @@ def _asset(
         **shown,
     )
     connections = () if asset in platform.catalog.served else CONNECTIONS
+    sources = [source] if (source := platform.catalog.sources.get(asset)) else []
 
     # Only a multi-asset lets its checks be run without it.
     @dg.multi_asset(
@@ -122,11 +123,19 @@ def _asset(
         check_specs=checks,
         can_subset=bool(checks),
         backfill_policy=dg.BackfillPolicy.single_run() if partitions else None,
-        required_resource_keys={io_manager, "options", "liveness", *connections},
+        required_resource_keys={
+            io_manager,
+            "options",
+            "liveness",
+            *connections,
+            *own_connections(sources),
+        },
+        # Sources come first, so that a database's session ends before any table is built.
+        op_tags={"dagster/priority": 1} if sources else None,
     )
     def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
         given = context.resources
-        settings = connection_settings(given) if connections else {}
+        settings = connection_settings(given, platform.settings, sources) if connections else {}
         yield from Materializing(context, asset, getattr(given, io_manager), settings).events()
 
     return materialize

@@ -13,6 +13,7 @@ from lake_platform.build.request import Request
 from lake_platform.build.steps import Result
 from lake_platform.declarations.errors import LakeError
 from lake_platform.lake.publishing import reading
+from lake_platform.sources.sessions import Sessions
 
 
 @dataclass
@@ -41,14 +42,20 @@ class LakeIOManager(StoringIOManager):
     platform: dg.ResourceDependency[Any]
     s3: dg.ResourceDependency[Any] = None  # type: ignore[assignment]
     _opened: dict[str, Deployment] = PrivateAttr(default_factory=dict)
+    _sessions: Sessions = PrivateAttr(default_factory=Sessions)
+    """The run's, so that its assets read one database as of one moment."""
 
     def open(self, **settings: Any) -> Deployment:
         given = {name: value for name, value in settings.items() if value is not None}
         if (key := repr(given)) not in self._opened:
             changed = replace(self.platform.settings, url=self.url, **given)
             client = self.s3.get_client() if hasattr(self.s3, "get_client") else self.s3
-            self._opened[key] = self.platform.reopened(changed, client)
+            self._opened[key] = opened = self.platform.reopened(changed, client)
+            opened.connections = replace(opened.connections, sessions=self._sessions)
         return self._opened[key]
+
+    def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
+        self._sessions.close()
 
     def load_input(self, context: dg.InputContext) -> object:
         """A pandas DataFrame, unless the input is annotated as a `pyarrow.Table`."""

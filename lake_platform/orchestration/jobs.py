@@ -35,7 +35,7 @@ class Wanted(dg.Config):
 @dg.op(required_resource_keys={"lake", "options", "liveness", *CONNECTIONS})
 def bring_up_to_date(context: dg.OpExecutionContext, config: Wanted) -> None:
     given = context.resources
-    deployment = given.lake.open(**connection_settings(given))
+    deployment = given.lake.open(**connection_settings(given, given.lake.platform.settings, ()))
     wanted = config.model_dump()
     for source in deployment.catalog.sources.values():
         if context.job_name == f"fetch_{source.name}" and not config.names:

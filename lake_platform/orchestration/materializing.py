@@ -104,6 +104,8 @@ class Materializing:
         if not self._context.selected_asset_keys:
             yield from map(self._audit, self._keys if asset in self._catalog.tables else ())
             return
+        if asset not in self._catalog.sources:
+            deployment.connections.sessions.close()
         # If the lake is out of reach, the step itself says so.
         with suppress(LakeError, OSError):
             mend_emptied(deployment, [asset])

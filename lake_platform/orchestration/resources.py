@@ -1,7 +1,7 @@
 """The connections, as resources that the UI shows and the launchpad can change for one run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import dagster as dg
@@ -9,12 +9,15 @@ from pydantic import Field
 
 from lake_platform.build import liveness
 from lake_platform.build.deployment import ROLES, Deployment
+from lake_platform.declarations.remote import Connection, OwnRemote
+from lake_platform.declarations.source import Source
 from lake_platform.lake import aws
 from lake_platform.orchestration.io_managers import DatabaseIOManager, LakeIOManager
 from lake_platform.settings import Settings
 
-CONNECTIONS = ("inbox", "http", "mongo")
+CONNECTIONS = ("inbox", "http")
 """Each field of these is the setting of the same name."""
+_TAKEN = {*CONNECTIONS, *ROLES, "lake", "s3", "options", "liveness", "io_manager"}
 
 
 class InboxResource(dg.ConfigurableResource[Any]):
@@ -31,10 +34,10 @@ class HttpResource(dg.ConfigurableResource[Any]):
     retry_seconds: float = Field(description="The first pause between tries.")
 
 
-class MongoResource(dg.ConfigurableResource[Any]):
-    """Your own MongoDB. It is only ever read."""
+class SourceResource(dg.ConfigurableResource[Any]):
+    """Your own database or API. It is only ever read."""
 
-    mongo_url: str | None = Field(default=None, description="Without it, files stand in.")
+    url: str | None = Field(default=None, description="Without it, files in the inbox stand in.")
 
 
 class Options(dg.ConfigurableResource[Any]):
@@ -46,9 +49,20 @@ class Options(dg.ConfigurableResource[Any]):
     )
 
 
-def connection_settings(given: Any) -> dict[str, Any]:
+def own_connections(sources: Iterable[Source]) -> dict[str, Connection]:
+    """By the key of each one's resource."""
+    remotes = (source.remote for source in sources if isinstance(source.remote, OwnRemote))
+    connections = filter(None, (remote.connection for remote in remotes))
+    return {c.name + "_source" * (c.name in _TAKEN): c for c in connections}
+
+
+def connection_settings(
+    given: Any, settings: Settings, sources: Iterable[Source]
+) -> dict[str, Any]:
     present = (getattr(given, name) for name in CONNECTIONS)
-    return {name: value for resource in present for name, value in resource.model_dump().items()}
+    urls = {c.url.variable: getattr(given, key).url for key, c in own_connections(sources).items()}
+    found = {name: value for resource in present for name, value in resource.model_dump().items()}
+    return found | {"variables": {**settings.variables, **{v: u for v, u in urls.items() if u}}}
 
 
 def resources(platform: Deployment) -> dict[str, object]:
@@ -77,7 +91,10 @@ def resources(platform: Deployment) -> dict[str, object]:
             timeout_seconds=settings.timeout_seconds,
             retry_seconds=settings.retry_seconds,
         ),
-        "mongo": MongoResource(mongo_url=_secret(settings, "mongo_url")),
+        **{
+            key: SourceResource(url=_secret(settings, connection.url.name))
+            for key, connection in own_connections(platform.catalog.sources.values()).items()
+        },
         "options": Options(),
         "liveness": alive,
     }
@@ -86,7 +103,9 @@ def resources(platform: Deployment) -> dict[str, object]:
 def _secret(settings: Settings, name: str) -> str | None:
     """The UI shows the variable's name, and never its value."""
     variable = f"LAKE_{name.upper()}"
-    return dg.EnvVar(variable) if getattr(settings, name) and variable in os.environ else None
+    return (
+        dg.EnvVar(variable) if settings.variables.get(variable) and variable in os.environ else None
+    )
 
 
 def _s3(settings: Settings) -> dict[str, Any]:

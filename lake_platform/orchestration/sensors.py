@@ -1,6 +1,8 @@
 """Sensors decide, and runs work: a tick reads no file's content and asks no publisher."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +19,7 @@ from lake_platform.dashboard.builds import ASSET as DASHBOARD
 from lake_platform.dashboard.staleness import is_stale, state_of
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.partitions import WHOLE
+from lake_platform.declarations.remote import OwnRemote
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest, new_id
 from lake_platform.orchestration.instance import busy_assets
@@ -50,10 +53,12 @@ def sensors(
     for source in platform.catalog.sources.values():
         if is_fetched_by_period(source):
             made.append(_publisher_sensor(platform, source, jobs[f"fetch_{source.name}"], code))
-        elif source.remote and not source.remote.public:
-            about = f"Loads {source.name} when its documents are added, changed or deleted."
-            look, is_on = partial(_look_at, source), source.remote.is_on(platform.connections)
-            made.append(watching(f"{source.name}_sensor", about, look, on=is_on))
+    for name, sources in _own_sources(platform).items():
+        about = (
+            f"Loads {', '.join(s.name for s in sources)} when rows are added, changed or deleted."
+        )
+        is_on = any(s.remote and s.remote.is_on(platform.connections) for s in sources)
+        made.append(watching(name, about, partial(_look_at, name, sources), on=is_on))
     return made
 
 
@@ -195,26 +200,50 @@ def _look_at_dashboard(
     return "Its last build failed." if tried == memory.signs else [Run([DASHBOARD])]
 
 
+def _own_sources(platform: Deployment) -> dict[str, list[Source]]:
+    """By their sensor's name. Those of one connection are loaded together, as of one moment."""
+    groups = defaultdict(list)
+    for source in platform.catalog.sources.values():
+        if isinstance(remote := source.remote, OwnRemote):
+            groups[remote.connection.name if remote.connection else source.asset].append(source)
+    names = {name if own[1:] else own[0].name: own for name, own in groups.items()}
+    taken = ("inbox", "mirror", DASHBOARD)
+    return {f"{name}{'_source' * (name in taken)}_sensor": own for name, own in names.items()}
+
+
 def _look_at(
-    source: Source, deployment: Deployment, instance: dg.DagsterInstance, memory: Memory
+    sensor: str,
+    sources: Sequence[Source],
+    deployment: Deployment,
+    instance: dg.DagsterInstance,
+    memory: Memory,
 ) -> list[Run] | str:
-    """The run reads the documents. The tick asks only whether any may have changed."""
-    step, remote = Step(source.asset, WHOLE), deployment.intake(source).remote
-    if not remote:
-        return f"{source.remote} is not set."
-    try:
-        changed, bookmark = remote.changes(deployment.connections, memory.signs.get("bookmark", ""))
-    except LakeError as error:
-        memory.tried = {}
-        return f"Failed: {deployment.journal.fail(step, error, remote=True)}"
-    sign = new_id() if changed else memory.signs["change"]
-    memory.signs = {"bookmark": bookmark, "change": sign}
-    own_runs = dg.RunsFilter(tags={"dagster/sensor_name": f"{source.name}_sensor"})
-    is_loaded = memory.tried.get(str(step), [None])[0] == sign and all(
+    """The run reads the rows. The tick asks only whether any may have changed."""
+    signs, failures, changed = {}, [], False
+    with closing(deployment.connections.sessions):
+        for source in sources:
+            if not isinstance(remote := deployment.intake(source).remote, OwnRemote):
+                return f"{source.remote} is not set."
+            try:
+                before = memory.signs.get(source.asset, "")
+                differs, signs[source.asset] = remote.changes(deployment.connections, before)
+                changed |= differs
+            except LakeError as error:
+                failure = deployment.journal.fail(Step(source.asset, WHOLE), error, remote=True)
+                failures.append(f"Failed: {failure}")
+    sound = [source for source in sources if source.asset in signs]
+    sign = new_id() if changed else memory.signs.get("change", "")
+    memory.signs = signs | {"change": sign}
+    if not sound:
+        return "\n".join(failures)
+    steps = [Step(source.asset, WHOLE) for source in sound]
+    own_runs = dg.RunsFilter(tags={"dagster/sensor_name": sensor})
+    is_loaded = memory.tried.get(str(steps[0]), [None])[0] == sign and all(
         run.is_success for run in instance.get_runs(own_runs, limit=1)
     )
-    if is_loaded or memory.holds_back(deployment, step, sign):
-        return "Nothing has changed since the last run."
-    memory.launch(step, sign)
-    downstream = downstream_of(deployment, source)
+    if is_loaded or all(memory.holds_back(deployment, step, sign) for step in steps):
+        return "\n".join(failures) or "Nothing has changed since the last run."
+    for step in steps:
+        memory.launch(step, sign)
+    downstream = sorted({asset for source in sound for asset in downstream_of(deployment, source)})
     return [Run([a for a in downstream if not deployment.catalog.assets[a].partitioning])]

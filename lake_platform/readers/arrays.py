@@ -28,6 +28,13 @@ def texts(values: Iterable[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(listed), buffers).cast(pa.string())
 
 
+def binaries(values: Iterable[bytes]) -> pa.Array:
+    listed = list(values)
+    ends = pa.py_buffer(np.cumsum([0, *map(len, listed)], dtype=np.int32))
+    buffers = [None, ends, pa.py_buffer(b"".join(listed))]
+    return pa.Array.from_buffers(pa.binary(), len(listed), buffers)
+
+
 def one_value(content: bytes) -> pa.Array:
     ends = pa.py_buffer(np.array([0, len(content)], np.int64))
     return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(content)])

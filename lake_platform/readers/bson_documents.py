@@ -1,6 +1,5 @@
 """BSON documents one after another, as MongoDB sends them and `mongodump` saves them."""
 
-import json
 import re
 import struct
 import warnings
@@ -12,14 +11,18 @@ import bson
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from bson import json_util
+from bson.binary import UuidRepresentation
 from bson.codec_options import CodecOptions, DatetimeConversion
 
+from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import BadInputError
-from lake_platform.readers.arrays import texts
-from lake_platform.readers.documents import Keys, fields_of, locate_fields, paths_to_read, value_at
+from lake_platform.declarations.source import Source
+from lake_platform.readers.documents import Keys, fields_of, locate_fields, paths_to_read
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.reading import Reading
-from lake_platform.readers.values import EXACT_IN_DOUBLE, as_typed
+from lake_platform.readers.records import batch_of
+from lake_platform.readers.values import EXACT_IN_DOUBLE
 
 with warnings.catch_warnings():
     # Its wheel is built against a slightly older pyarrow, whose structs have only grown since.
@@ -28,7 +31,13 @@ with warnings.catch_warnings():
     from pymongoarrow.schema import Schema
 
 _CHUNK_BYTES = 4 * 2**20
-_OPTIONS: CodecOptions[Any] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_AUTO)
+_OPTIONS: CodecOptions[Any] = CodecOptions(
+    datetime_conversion=DatetimeConversion.DATETIME_AUTO,
+    uuid_representation=UuidRepresentation.STANDARD,
+)
+_JSON_OPTIONS = json_util.RELAXED_JSON_OPTIONS.with_options(
+    uuid_representation=UuidRepresentation.STANDARD
+)
 _LENGTH = struct.Struct("<i")
 _Paths = Mapping[str, Sequence[Keys]]
 
@@ -42,23 +51,37 @@ def read_bson(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
 
 def _batches(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
     seen: set[Keys] = set()
-    numeric = {column.name for column in reading.source.columns if column.type.is_number}
     for chunk in _whole_documents(file):
-        first = bson.decode(chunk[: _LENGTH.unpack_from(chunk)[0]], _OPTIONS)
-        seen.update(fields_of(first))
-        if not reading.source.takes_some_columns:
-            for document in bson.decode_iter(chunk, _OPTIONS):
-                seen.update(fields_of(document))
-        paths = paths_to_read(seen, reading)
-        for own in paths.values():
-            if seen.isdisjoint(own):
-                seen.update(keys for keys in own if b"%s\0" % keys[-1].encode() in chunk)
-        try:
-            yield _decode_uniform(chunk, first, paths, numeric)
-        except TypeError:
-            yield _decode_any(chunk, paths, numeric)
+        yield decode(chunk, reading.source, seen)
     if seen:
         locate_fields(file.name, dict.fromkeys(sorted(seen), ""), reading)
+
+
+def decode(chunk: bytes, source: Source, seen: set[Keys]) -> pa.RecordBatch:
+    """The declared columns of whole documents. Their fields are added to `seen`."""
+    first = bson.decode(chunk[: _LENGTH.unpack_from(chunk)[0]], _OPTIONS)
+    seen.update(fields_of(first))
+    documents = [] if source.takes_some_columns else bson.decode_all(chunk, _OPTIONS)
+    for document in documents:
+        seen.update(fields_of(document))
+    paths = paths_to_read(seen, source.columns)
+    for own in paths.values():
+        if seen.isdisjoint(own):
+            seen.update(keys for keys in own if _may_have(chunk, keys))
+    try:
+        return _decode_uniform(chunk, first, paths, source.columns)
+    except TypeError:
+        present = {name: [k for k in own if _may_have(chunk, k)] for name, own in paths.items()}
+        documents = documents or bson.decode_all(chunk, _OPTIONS)
+        return batch_of(documents, source.columns, present, _as_json)
+
+
+def _may_have(chunk: bytes, keys: Keys) -> bool:
+    return b"%s\0" % keys[-1].encode() in chunk
+
+
+def _as_json(value: Any) -> str:
+    return json_util.dumps(value, json_options=_JSON_OPTIONS, ensure_ascii=False)
 
 
 def _whole_documents(file: InputFile) -> Iterator[bytes]:
@@ -78,13 +101,14 @@ def _whole_documents(file: InputFile) -> Iterator[bytes]:
 
 
 def _decode_uniform(
-    chunk: bytes, first: Mapping[str, Any], paths: _Paths, numeric: set[str]
+    chunk: bytes, first: Mapping[str, Any], paths: _Paths, columns: Sequence[Column]
 ) -> pa.RecordBatch:
-    """Three times faster than `_decode_any`; a TypeError says that it would lose something.
+    """Three times faster than decoding to Python; a TypeError says that it would lose something.
 
     Numbers are read as doubles, because an integer field would turn 1045.5 into 1045.
     """
     types: dict[str, type] = {}
+    numeric = {column.name for column in columns if column.type.is_number}
     for name, own in paths.items():
         for key, *nested in own:
             if nested:
@@ -112,26 +136,3 @@ def _checked(values: pa.Array) -> pa.Array:
     if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= EXACT_IN_DOUBLE:
         raise TypeError("an integer too large for a double")
     return values
-
-
-def _decode_any(chunk: bytes, paths: _Paths, numeric: set[str]) -> pa.RecordBatch:
-    documents = bson.decode_all(chunk, _OPTIONS)
-    columns = {}
-    for name, own in paths.items():
-        values: list[Any] = [None] * len(documents)
-        for keys in (keys for keys in own if b"%s\0" % keys[-1].encode() in chunk):
-            values = [
-                value_at(document, keys) if value is None else value
-                for value, document in zip(values, documents, strict=True)
-            ]
-        columns[name] = texts(_text(value, name in numeric) for value in values)
-    return pa.record_batch(columns)
-
-
-def _text(value: Any, is_number: bool) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, bool | dict | list):
-        return json.dumps(value, default=str)
-    text = str(value).removesuffix(".0")
-    return as_typed(text) if is_number else text

@@ -33,7 +33,7 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
     """
     listed = [heading for heading in headings if heading.strip()]
     owners = {spelling: column for column in columns for spelling in spellings(column)}
-    named = {simplified(spelling) for spelling in owners}
+    taken = {simplified(spelling) for spelling in owners}
     found = {}
     for column in columns:
         own = {
@@ -41,18 +41,18 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
             for spelling in spellings(column)
             for place, heading in enumerate(listed)
             if owners.get(heading, column) is column
-            and (heading == spelling or _fits(heading, simplified(spelling), named))
+            and (heading == spelling or _fits(heading, simplified(spelling), taken))
         }
         if own:
             found[column.name] = list(own.values())
     return found
 
 
-def _fits(heading: str, pattern: str, named: set[str]) -> bool:
+def _fits(heading: str, pattern: str, taken: set[str]) -> bool:
     bare = simplified(heading)
     if "*" not in pattern:
         return bare == pattern
-    return bare not in named and not UNNAMED.fullmatch(heading) and fnmatchcase(bare, pattern)
+    return bare not in taken and not UNNAMED.fullmatch(heading) and fnmatchcase(bare, pattern)
 
 
 def require_columns(
@@ -67,13 +67,15 @@ def require_columns(
     found = matches(source.columns, headings)
     excused = ("anywhere", "in_documents") if documents else ("anywhere",)
     if missing := [c for c in source.columns if c.name not in found and c.absent not in excused]:
-        wanted = ", ".join(
-            f"{c.aliases[0]} ({c.name})" if c.aliases else c.name for c in missing[:12]
-        )
         # Where nothing matched, the supposed headings may be someone's data.
         seen = f" It has: {', '.join(headings)[:400]}." if found else ""
-        raise MisfitError(f"{name} is missing the column{'s' * (len(missing) > 1)} {wanted}.{seen}")
+        raise MisfitError(f"{name} is missing {named(missing)}.{seen}")
     return found
+
+
+def named(columns: Sequence[Column]) -> str:
+    listed = (f"{c.aliases[0]} ({c.name})" if c.aliases else c.name for c in columns[:12])
+    return f"the column{'s' * (len(columns) > 1)} {', '.join(listed)}"
 
 
 def labelled(cells: Sequence[str]) -> list[str]:

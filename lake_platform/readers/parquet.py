@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from lake_platform.declarations.errors import BadInputError
+from lake_platform.lake.bronze import ROWS_SUFFIX
 from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.sqltext import identifier
 from lake_platform.readers.files import InputFile
@@ -32,7 +33,10 @@ def inspect_parquet(file: InputFile, reading: Reading) -> ParquetPart:
     except (duckdb.Error, UnicodeError) as error:
         raise BadInputError(f"{file.name} is a truncated or damaged Parquet file.") from error
     stated = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    headings = locate_typed(file.name, stated, reading)
+    headings = {column.name: column.name for column in reading.source.columns}
+    # A replica's columns have their declared names already.
+    if not (file.name.endswith(ROWS_SUFFIX) and set(headings) <= set(stated)):
+        headings = locate_typed(file.name, stated, reading)
     columns = ((name, heading, stated[heading]) for name, heading in headings.items())
     return ParquetPart(path, rows, tuple(columns))
 

@@ -4,7 +4,8 @@ from lake_platform.declarations.columns import Column
 from lake_platform.lake.sqltext import literal, literals
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
-_PLAUSIBLE = "between timestamp '1000-01-01' and timestamp '9999-12-31 23:59:59.999999'"
+_LATEST = "timestamp '9999-12-31 23:59:59.999999'"
+_PLAUSIBLE = f"between timestamp '1000-01-01' and {_LATEST}"
 _IN_ANY_ORDER = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
     *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y"),
@@ -40,6 +41,11 @@ def converted(column: Column, raw: str, stored: str, way: str | None) -> tuple[s
     too_fine = f" or epoch_ns({raw}) % 1000 <> 0" if stored.endswith("_NS") else ""
     overflows = f" or year({raw}) > 9999" if stored == "DATE" else ""
     return moment, f"not ({fits(moment)}){too_fine}{overflows}"
+
+
+def is_out_of_range(moment: str) -> str:
+    """Of a time that a database typed, for which the year 1 is no slip."""
+    return f"{moment} not between timestamp '0001-01-01' and {_LATEST}"
 
 
 def _from_text(column: Column, raw: str, way: str | None) -> str:

@@ -53,12 +53,19 @@ def typed_select(
     for column in source.columns:
         name, kind = identifier(column.name), converted.get(column.name, stored.get(column.name))
         raw = plain(column.name) if column.name in converted else original(column.name)
+        if source.verbatim and _is_as_declared(column, stored.get(column.name, "")):
+            values.append(f"{original(column.name)} as {name}")
+            faults += [] if column.nullable else [f"{name} is null"]
+            faults += [times.is_out_of_range(name)] * column.type.is_time
+            continue
         if not kind or column.type.kind == "text":
             text = tidy_text(column, raw, kind) if kind else f"null::{column.type.sql}"
             values.append(f"{raw if column.name in converted else text} as {name}")
             faults += [] if column.nullable else [f"{name} is null"]
             continue
-        present = _present(raw, kind, source.markers(column))
+        present = _present(
+            raw, kind, source.markers(column), () if source.verbatim else MISSING_WORDS
+        )
         if present != raw:
             tidied.append(f"{present} as {(raw := identifier(f'present {column.name}'))}")
         value, fault = _converted(column, raw, kind, ways.get(column.name))
@@ -69,6 +76,11 @@ def typed_select(
         f"select *, ({' or '.join(faults)}) is true as unreadable from (select "
         f"{', '.join(['*', *values])} from (select {', '.join(['*', *tidied])} from {relation}))"
     )
+
+
+def _is_as_declared(column: Column, stored: str) -> bool:
+    is_tidied = column.fold or column.upper or column.missing_text
+    return stored.lower() == column.type.sql and not is_tidied
 
 
 def record_sql(columns: Sequence[Column]) -> str:
@@ -100,11 +112,11 @@ def tidy_text(column: Column, raw: str, stored: str) -> str:
     return f"if({value} in ({literals(['', *column.missing_text])}), null, {kept})"
 
 
-def _present(raw: str, stored: str, markers: Sequence[str]) -> str:
+def _present(raw: str, stored: str, markers: Sequence[str], words: Sequence[str]) -> str:
     """NULL for a value that stands for a missing one."""
     if stored == "VARCHAR":
-        words = literals(["", *MISSING_WORDS, *map(str.lower, with_typed_forms(markers))])
-        return f"if(lower(trim({raw})) in ({words}), null, trim({raw}))"
+        missing = literals(["", *words, *map(str.lower, with_typed_forms(markers))])
+        return f"if(lower(trim({raw})) in ({missing}), null, trim({raw}))"
     codes = [marker for marker in markers if re.fullmatch(r"-?\d+(\.\d+)?", marker)]
     if codes and re.match(numbers.STORED, stored):
         return f"if({raw} in ({', '.join(codes)}), null, {raw})"

@@ -2,8 +2,10 @@
 
 import keyword
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from functools import cache
 
+import duckdb
 from unidecode import unidecode
 
 from lake_platform.declarations.errors import UsageError
@@ -29,12 +31,22 @@ def snake_case(text: str) -> str:
     )
 
 
-def require_free_name(name: str, catalog: Catalog, sql_keywords: Collection[str]) -> None:
+@cache
+def sql_keywords() -> set[str]:
+    listed = "select keyword_name from duckdb_keywords() where keyword_category in "
+    with duckdb.connect() as connection:
+        words = connection.execute(f"{listed} ('reserved', 'type_function')").fetchall()
+    return {word for (word,) in words}
+
+
+def require_free_name(name: str, catalog: Catalog) -> None:
     if not re.fullmatch(rf"[a-z](_?[a-z0-9]){{0,{_LONGEST}}}", name) or len(name) > _LONGEST:
         better = snake_case(name)
         hint = f", such as {better}" if better[:1].isalpha() else ""
         raise UsageError(f"{name!r} cannot be a name. Use a-z, then also 0-9 and _{hint}.")
-    if name in {*sql_keywords, *_USED_BY_THE_LAKE, *_REFUSED_BY_DAGSTER} or keyword.iskeyword(name):
+    if name in {*sql_keywords(), *_USED_BY_THE_LAKE, *_REFUSED_BY_DAGSTER} or keyword.iskeyword(
+        name
+    ):
         raise UsageError(f"{name} is a reserved word. Choose another name, such as {name}_data.")
     owners = {taken: item.domain for taken, item in (catalog.assets | catalog.queryable).items()}
     owners |= {source.folder: source.domain for source in catalog.sources.values()}

@@ -56,7 +56,6 @@ _STATED = {"BOOLEAN": BOOLEAN, "DATE": DATE, "DOUBLE": FLOAT, "FLOAT": FLOAT}
 
 @dataclass
 class Proposed:
-    heading: str
     column: Column
     remark: str = ""
 
@@ -81,7 +80,7 @@ def propose(file: InputFile, reading: Reading, stated: Sequence[str]) -> Proposa
         "where not unreadable"
     )
     guesses = [
-        _Guess(reading, Proposed([*column.aliases, column.name][0], column), kind)
+        _Guess(reading, Proposed(column), kind)
         for column, kind in zip(source.columns, stated, strict=True)
     ]
     columns = [guess.proposed for guess in guesses]

@@ -29,7 +29,6 @@ from lake_platform.serving.watch import Watch, rows_of
 from lake_platform.settings import Settings
 
 T = TypeVar("T")
-CONNECT_SECONDS = 10
 _ATTEMPTS = 4
 # Whatever the server's default, a load that waited for another must see what that committed.
 _WRITING = "begin isolation level read committed"

@@ -1,21 +1,19 @@
 """Postgres, RDS included. Arrow batches stream straight into a binary COPY."""
 
-import re
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from adbc_driver_manager import Error
-from adbc_driver_postgresql import StatementOptions, dbapi
+from adbc_driver_postgresql import StatementOptions
 
+from lake_platform.connectors import libpq
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
 from lake_platform.lake.sqltext import identifier, identifiers, literal
-from lake_platform.serving.database import CONNECT_SECONDS, Database
+from lake_platform.serving.database import Database
 from lake_platform.serving.ddl import POSTGRES, qualified
 from lake_platform.serving.difference import Rows
 from lake_platform.serving.schema import Cursor
@@ -27,36 +25,16 @@ _SHAPE = (
     "(select md5(c.oid || string_agg(a.xmin::text, ',' order by attnum)) "
     "from pg_attribute a where attrelid = c.oid and attnum > 0)"
 )
-_DEFAULTS = {
-    "connect_timeout": CONNECT_SECONDS,
-    # A server that vanishes without a word would otherwise be waited for two hours.
-    "keepalives_idle": 30,
-    "keepalives_interval": 10,
-    "application_name": "lake_platform",
-}
-# A refused connection comes without a SQLSTATE.
-_REFUSALS = {
-    "authentication failed|no password supplied|role .* does not exist": "28",
-    "database .* does not exist": "3D",
-}
 
 
 class Postgres(Database):
     dialect = POSTGRES
 
     def _connect(self) -> Any:
-        url = replace(self.url, scheme="postgresql").requiring_tls()
-        for option, value in _DEFAULTS.items():
-            url = url.with_default(option, value)
-        return dbapi.connect(url.with_login(), autocommit=True)
+        return libpq.connect(self.url)
 
     def _diagnose(self, error: Exception) -> tuple[str, str] | None:
-        if not isinstance(error, Error):
-            return None
-        text = str(error)
-        refusals = (state for pattern, state in _REFUSALS.items() if re.search(pattern, text))
-        cause = re.sub(r"^\w+: (\[libpq\] )?|\s*Query was:.*", "", text, flags=re.DOTALL)
-        return error.sqlstate or next(refusals, "08"), cause
+        return libpq.diagnose(error)
 
     def _lock(self, cursor: Cursor, served_name: str) -> None:
         """An advisory lock, which works before the table exists and keeps no reader waiting."""
@@ -106,7 +84,7 @@ class Postgres(Database):
             cursor,
             "select format('process %s (user %s, application %L)', pid, usename, application_name) "
             f"from pg_stat_activity where pid = any(pg_blocking_pids({backend})) "
-            f"and application_name <> '{_DEFAULTS['application_name']}'",
+            f"and application_name <> '{libpq.APPLICATION}'",
         )
         return [holder for (holder,) in found]
 

@@ -1,1 +1,1 @@
-"""Where files come from, and how they get into bronze: the inbox, HTTP and MongoDB."""
+"""Where files come from, and how they get into bronze: the inbox, HTTP and replicas."""

@@ -1,11 +1,13 @@
 """Takes a source's files into bronze, from the inbox or else from its remote."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from lake_platform.declarations.errors import ConflictError, LakeError, NoInputError
+from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.remote import Offer
 from lake_platform.declarations.source import Source
 from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside
@@ -14,7 +16,7 @@ from lake_platform.lake.root import Lake
 from lake_platform.lake.waiting import at_once
 from lake_platform.sources.editions import Editions, Tables
 from lake_platform.sources.inbox import Inbox, Listing
-from lake_platform.sources.remotes import Connections
+from lake_platform.sources.remotes import Connections, Replicated
 from lake_platform.sources.seen import GONE, Seen, Sight
 
 
@@ -35,7 +37,7 @@ class Intake:
     ) -> None:
         self.source = source
         self.remote = source.remote if source.remote and source.remote.is_on(connections) else None
-        self.bronze = lake.bronze(source)
+        self.bronze, self._store = lake.bronze(source), lake.store
         self._inbox, self._connections, self._tables = inbox, connections, tables
         self.seen = Seen(connections.settings, source)
 
@@ -80,6 +82,8 @@ class Intake:
     ) -> Receipt:
         held = self.bronze.current(partition).get(partition)
         offers, seen = self.offers(partition, ask_remote=ask_remote), self.seen.read(partition)
+        if ask_remote and isinstance(self.remote, Replicated):
+            return self._replicate(self.remote, held, force)
         if not offers and not (held and (held.files or held.set_aside)):
             raise self.lacking(partition)
         current = held or Delivery("", partition, (), ())
@@ -146,6 +150,22 @@ class Intake:
                 elif sha256 and sha256 not in explained:
                     found.append(f"{name} (an edition that has been superseded)")
         return found
+
+    def _replicate(self, remote: Replicated, held: Delivery | None, force: bool) -> Receipt:
+        from lake_platform.sources.replica import Replica
+
+        before = held.files if held and held.is_replica else ()
+        if (force or self._store.is_local) and self.bronze.lost(before):
+            before = ()
+        with (
+            self._connections.settings.scratch_folder() as scratch,
+            closing(Replica(self.source, self._store, before, Path(scratch))) as replica,
+        ):
+            extract = remote.extract(self._connections, self.source, replica)
+            files = replica.files(extract, self.bronze)
+        if held and files == held.files and not self.bronze.has_lost_a_record(WHOLE):
+            return Receipt(held, held.id, {})
+        return Receipt(Delivery(new_id(), WHOLE, files, files), held.id if held else None, {})
 
     def _editions_of(
         self, offers: Sequence[Offer], known: "_Known", force: bool

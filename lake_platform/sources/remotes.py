@@ -1,29 +1,30 @@
-"""Remotes on HTTP and MongoDB."""
+"""What a remote is given, the remotes on HTTP, and what those of rows share."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from lake_platform.declarations.errors import NotPublishedError
-from lake_platform.declarations.remote import Offer, Remote
-from lake_platform.declarations.setting import Setting
+from lake_platform.declarations.remote import Offer, OwnRemote, Remote
 from lake_platform.sources.http import Http
-from lake_platform.sources.mongo import Mongo
+from lake_platform.sources.sessions import Sessions
 
 if TYPE_CHECKING:
+    from lake_platform.declarations.source import Source
     from lake_platform.settings import Settings
+    from lake_platform.sources.replica import Extract, Replica
 
 
 @dataclass(frozen=True)
 class Connections:
     settings: Settings
     http: Http
-    mongo: Mongo
+    sessions: Sessions = field(default_factory=Sessions)
 
 
 def http_offer(http: Http, url: str, name: str | None = None) -> Offer:
@@ -60,29 +61,14 @@ class HttpPartitions(Remote):
         return [Offer(url.rpartition("/")[2], url, partial(http.download, url), lambda: stamp)]
 
 
-@dataclass(frozen=True)
-class MongoCollections(Remote):
-    database: Setting
-    collections: Setting
-    """Names or patterns, with commas."""
-    public = False
+class Replicated(OwnRemote):
+    """Rows rather than files. Bronze keeps a replica of them, which grows by what changes."""
 
-    def is_on(self, connections: Connections) -> bool:
-        return connections.mongo.url is not None
+    verbatim = True
 
     def offers(self, connections: Connections, partition: str) -> Sequence[Offer]:
-        mongo, database = connections.mongo, connections.settings[self.database]
-        return [
-            Offer(
-                f"{quote(name, safe='')}.bson.zst",
-                f"{mongo.url} {database}.{name}",
-                partial(mongo.dump, database, name),
-            )
-            for name in mongo.collections(self.database, self.collections)
-        ]
+        return []
 
-    def changes(self, connections: Connections, bookmark: str) -> tuple[bool, str]:
-        return connections.mongo.changes(self.database, self.collections, bookmark)
-
-    def __str__(self) -> str:
-        return "MongoDB (LAKE_MONGO_URL)"
+    @abstractmethod
+    def extract(self, connections: Connections, source: Source, replica: Replica) -> Extract:
+        """Adds to the replica all rows, or those that may have changed since its bookmark."""

@@ -20,6 +20,6 @@ domain = Domain(
     ],
     questions=[*documents.questions, *questions.questions],
     lookups=[state_codes],
-    settings=[documents.DATABASE, documents.COLLECTION, releases.URL],
+    settings=[documents.URL, documents.DATABASE, documents.COLLECTION, releases.URL],
     sample=f"{__name__}.sample",
 )

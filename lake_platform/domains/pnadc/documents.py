@@ -6,8 +6,8 @@ from lake_platform import (
     TEXT,
     Check,
     Column,
+    Database,
     Layer,
-    MongoCollections,
     Parameter,
     Question,
     Rds,
@@ -19,6 +19,7 @@ from lake_platform import (
     folded,
 )
 
+URL = Setting("mongo_url", "Their server.", pattern=r"(mongodb://|mongodb\+srv://).+")
 DATABASE = Setting("mongo_database", "The database of the respondents.", "ibge")
 COLLECTION = Setting("mongo_collection", "Their collections: names or patterns.", "pnadc")
 # As pandas writes a missing answer.
@@ -28,8 +29,8 @@ _ANSWER = category(1024)
 source = Source(
     name="pnadc",
     description="One document for each respondent.",
-    where_to_get="Or set LAKE_MONGO_URL.",
-    remote=MongoCollections(DATABASE, COLLECTION),
+    remote=Database("mongo").table(COLLECTION, schema=DATABASE),
+    verbatim=False,
     in_parts=True,
     encoding="windows-1252",
     takes_some_columns=True,

@@ -1,13 +1,17 @@
 -- Copies of a quarter have different ids, so the key would not notice them.
 with quarters as (
-    select distinct year, quarter, source_file
+    select distinct
+        year,
+        quarter,
+        case when source_file like '%.bson%' then source_file else split_part(source_file, '/', 1) end as place
     from raw_pnadc
+    where source_file like '%.bson%' or source_file like '%.rows.parquet'
 )
 
 select
     false as passed,
-    concat(year, ' Q', quarter, ' is in both ', min(source_file), ' and ', max(source_file)) as message
+    concat(year, ' Q', quarter, ' is in both ', min(place), ' and ', max(place)) as message
 from quarters
-where source_file like '%.bson%' and year is not null and quarter is not null
+where year is not null and quarter is not null
 group by year, quarter
 having count(*) > 1

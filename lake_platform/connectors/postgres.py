@@ -1,0 +1,230 @@
+"""Postgres 14 and later. A row's key is a hash of its identity and of its last transaction."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any
+
+import pyarrow as pa
+
+from lake_platform.connectors import libpq
+from lake_platform.connectors.postgres_types import field_of
+from lake_platform.connectors.relational import Relational, SqlField, SqlTable
+from lake_platform.connectors.server import Named
+from lake_platform.declarations.columns import Column
+from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.declarations.server_url import ServerUrl
+from lake_platform.declarations.source import Source
+from lake_platform.lake.ids import digest
+from lake_platform.lake.sqltext import identifier, literal, literals
+from lake_platform.lake.waiting import at_once
+from lake_platform.sources.replica import Replica
+
+_SESSION = {
+    "timezone": "UTC",
+    "datestyle": "ISO",
+    "intervalstyle": "postgres",
+    "bytea_output": "hex",
+    "extra_float_digits": "3",
+    "standard_conforming_strings": "on",
+    "idle_in_transaction_session_timeout": "0",
+    # The planner cannot know that the buckets are few.
+    "jit": "off",
+    "enable_sort": "off",
+    "work_mem": "32MB",
+    "parallel_tuple_cost": "0",
+}
+_HASHABLE = ("integer", "bigint", "smallint", "uuid", "text", "character", "date", "timestamp")
+_PAGES_FOR_TWO_READERS = 5_000
+_PASSING_STATES = ("08", "40", "53", "55", "57", "58")
+_REMEDIES = {
+    "08": "Check that it runs, and that it lets this machine in.",
+    "28": "Check the user and password.",
+    "55P03": "Another connection holds a lock on one of the tables.",
+}
+_FAMILY = "select {0} union select relid from pg_partition_tree({0})"
+_TABLES = """
+    select c.relname::text, case when pg_table_is_visible(c.oid) then '' else nspname::text end
+    from pg_class c join pg_namespace n on n.oid = relnamespace
+    where relkind in ('r', 'p') and not relispartition and nspname !~ '^(pg_|information_schema$)'
+        and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')
+    order by 2, 1"""
+# A row's values can also change with a restore of the server's files, a column or an enum's label.
+_TABLE = f"""
+    select c.oid::bigint, coalesce(obj_description(c.oid, 'pg_class'), ''),
+        not has_table_privilege(c.oid, 'select') or exists (select from pg_class
+            where oid in ({_FAMILY.format("c.oid")}) and relkind not in ('r', 'p', 'm')),
+        concat(c.oid, pg_postmaster_start_time(), (select md5(string_agg(
+            oid || enumlabel, ',' order by oid)) from pg_enum))
+    from pg_class c where c.oid = to_regclass({{}})"""
+_COLUMNS = """
+    select attname::text, format_type(atttypid, atttypmod),
+        format_type(b.oid, greatest(atttypmod, t.typtypmod)), b.typcategory::text,
+        not (attnotnull or t.typnotnull), coalesce(col_description(attrelid, attnum), ''),
+        array_position(conkey, attnum), a.xmin::text
+    from pg_attribute a join pg_type t on t.oid = atttypid
+    join pg_type b on b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+    left join pg_constraint on conrelid = attrelid and contype = 'p'
+    where attrelid = {} and attnum > 0 and not attisdropped
+        and has_column_privilege(attrelid, attnum, 'select')
+    order by attnum"""
+# These move when a transaction ends. A standby has none, and a view has no rows of its own.
+_COUNTERS = f"""
+    select case when bool_and(relkind in ('r', 'p', 'm')) and not pg_is_in_recovery()
+            and not bool_or(relkind = 'r' and relhassubclass)
+            and current_setting('track_counts')::bool
+        then string_agg(concat_ws(' ', oid, xmin, relfilenode, pg_postmaster_start_time(),
+            pg_stat_get_tuples_inserted(oid), pg_stat_get_tuples_updated(oid),
+            pg_stat_get_tuples_deleted(oid), (select sum(xmin::text::bigint)
+                from pg_attribute where attrelid = c.oid)), ',' order by oid) end
+    from pg_class c where oid in ({_FAMILY.format("to_regclass({0})::oid")})"""
+
+
+class Postgres(Relational):
+    kind = "Postgres"
+
+    def open(self, tables: Sequence[Named]) -> None:
+        self._connection = self._connect()
+        names = f"unnest(array[{literals(map(_quoted, tables))}]::text[]) as name"
+        lockable = self.rows(
+            "select oid::regclass::text from pg_class where relkind in ('r', 'p', 'v') and oid in "
+            f"(select to_regclass(name) from {names}) and has_table_privilege(oid, 'select') "
+            "order by oid"
+        )
+        self._begin(self._connection, [name for (name,) in lockable])
+        [(self._snapshot,)] = self.rows("select pg_export_snapshot()")
+        _execute(self._connection, "savepoint sound")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """One table's failure must not end the transaction for the others."""
+        with super().turn():
+            try:
+                yield
+            except Exception as error:
+                if not isinstance(error, TransientError):
+                    with suppress(Exception):
+                        _execute(self._connection, "rollback to savepoint sound")
+                raise
+
+    def names(self) -> list[Named]:
+        return [Named(*row) for row in self.rows(_TABLES)]
+
+    def inspect(self, table: Named) -> SqlTable:
+        found = self.rows(_TABLE.format(literal(_quoted(table))))
+        if not found:
+            raise LakeError(f"{self} has no table {table}.")
+        [(oid, comment, is_view, epoch)] = found
+        columns = self.rows(_COLUMNS.format(oid))
+        key = [name for _, name in sorted((row[6], row[0]) for row in columns if row[6])]
+        fields = [field_of(*row[:6]) for row in columns]
+        epoch = digest(epoch, [row[7] for row in columns])
+        return SqlTable(_quoted(table), fields, key, comment, is_view, epoch)
+
+    def key_sql(self, table: SqlTable, fields: Sequence[SqlField]) -> str:
+        """Unlike its place, a row's primary key outlasts a VACUUM FULL."""
+        if table.is_view:
+            return ""
+        own = [field for field in table.fields if field.name in table.key]
+        identity = [identifier(field.name) for field in own]
+        if not own or not all(field.stated.startswith(_HASHABLE) for field in own):
+            identity = ["ctid"]
+        return f"hash_record_extended(row({', '.join(identity)}, xmin), tableoid::bigint)"
+
+    def is_among(self, value: str, numbers: Sequence[int]) -> str:
+        return f"{value} = any('{{{','.join(map(str, numbers))}}}'::bigint[])"
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return [
+            row
+            for batch in self.patiently(self.batches(sql, ()))
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        ]
+
+    def batches(self, sql: str, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:
+        return self._stream(self._connection, sql, columns)
+
+    def add_all(self, table: SqlTable, select: str, source: Source, replica: Replica) -> None:
+        """A large table is read in two halves at once, since one reader keeps one core busy."""
+        size = f"pg_relation_size({literal(table.relation)}) / current_setting('block_size')::int"
+        [(pages,)] = [(0,)] if table.is_view else self.rows(f"select {size}")
+        second = self._second_reader(table) if pages > _PAGES_FOR_TWO_READERS else None
+        if not second:
+            return super().add_all(table, select, source, replica)
+
+        def add(half: tuple[Any, str]) -> None:
+            sql = f"{select} where ctid {half[1]} '({pages // 2},0)'"
+            replica.add(self.labelled(self._stream(half[0], sql, source.columns), source))
+
+        with closing(second):
+            at_once(add, [(self._connection, "<"), (second, ">=")])
+        return None
+
+    def changes(self, table: Named, bookmark: str) -> tuple[bool, str] | None:
+        with self.turn():
+            [(counters,)] = self.rows(_COUNTERS.format(literal(_quoted(table))))
+        return (digest(counters) != bookmark, digest(counters)) if counters else None
+
+    def explain(self, error: Exception) -> LakeError | None:
+        if not (diagnosis := libpq.diagnose(error)):
+            return None
+        state, cause = diagnosis
+        remedy = next((text for start, text in _REMEDIES.items() if state.startswith(start)), "")
+        message = f"{self} failed: {' '.join(cause.split())[:600].rstrip('.')}. {remedy}".strip()
+        return (TransientError if state.startswith(_PASSING_STATES) else LakeError)(message)
+
+    def _connect(self) -> Any:
+        return libpq.connect(ServerUrl.parse(self.address), f"{libpq.APPLICATION}_copy")
+
+    def _begin(self, connection: Any, tables: Sequence[str], wait: str = "") -> None:
+        """Locked before the snapshot is taken, which would not hold against a TRUNCATE."""
+        settings = _SESSION | {"lock_timeout": f"{self.settings.timeout_seconds * 1000:.0f}"}
+        statements = [
+            "begin isolation level repeatable read read only",
+            *(f"set local {name} = {literal(value)}" for name, value in settings.items()),
+            *(f"lock table {table} in access share mode {wait}" for table in tables),
+        ]
+        _execute(connection, ";".join(statements))
+
+    def _second_reader(self, table: SqlTable) -> Any:
+        """None if the login has no second connection, or a TRUNCATE waits for the first."""
+        with suppress(Exception), ExitStack() as stack:
+            connection = stack.enter_context(closing(self._connect()))
+            self._begin(connection, [table.relation], "nowait")
+            _execute(connection, f"set transaction snapshot {literal(self._snapshot)}")
+            stack.pop_all()
+            return connection
+        return None
+
+    def _stream(
+        self, connection: Any, sql: str, columns: Sequence[Column]
+    ) -> Iterator[pa.RecordBatch]:
+        with connection.cursor() as cursor:
+            cursor.execute(sql)
+            try:
+                for batch in cursor.fetch_record_batch():
+                    typed = map(_as_declared, batch.columns, columns)
+                    arrays = [*typed, *batch.columns[len(columns) :]]
+                    yield pa.RecordBatch.from_arrays(arrays, batch.schema.names)
+            except OSError as error:
+                raise TransientError(f"{self} broke off: {error}") from error
+
+
+def _as_declared(cells: pa.Array, column: Column) -> pa.Array:
+    """The driver gives `numeric` as text. What does not fit is left for the load to reject."""
+    kinds = cells.type, column.type.kind
+    if kinds == (pa.string(), "decimal") and not column.decimal_mark:
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(column.type.to_arrow())
+    return cells.view(pa.timestamp("us")) if pa.types.is_timestamp(cells.type) else cells
+
+
+def _execute(connection: Any, sql: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.executescript(sql)
+
+
+def _quoted(table: Named) -> str:
+    return ".".join(map(identifier, filter(None, [table.schema, table.name])))

@@ -1,0 +1,111 @@
+"""The text of a new domain's declaration and SQL files."""
+
+import ast
+import json
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import lake_platform
+from lake_platform.declarations.columns import Column, DataType
+from lake_platform.lake.sqltext import identifiers
+
+_LINE = 100
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A source, and the table that has its columns."""
+
+    name: str
+    description: str
+    columns: Sequence[Column]
+    remarks: Sequence[str]
+    """One for each column."""
+    source_options: Sequence[str] = ()
+    table_options: Sequence[str] = ()
+    """Keyword arguments, as Python."""
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    about: str
+    tables: Sequence[Pair]
+    notes: list[str]
+    connection: str = ""
+    """A statement that the tables' options refer to."""
+
+
+def write_domain(folder: Path, made: Scaffold) -> None:
+    tables = made.tables
+    prefixes = [f"{table.name}_" * (len(tables) > 1) for table in tables]
+    blocks = [
+        *filter(None, [made.connection]),
+        *map(_declaration, tables, prefixes),
+        _call(
+            "domain = Domain",
+            f'name="{folder.name}"',
+            f"description={code(made.about)}",
+            *(f"{kind}s=[{', '.join(p + kind for p in prefixes)}]" for kind in ("source", "table")),
+        ),
+    ]
+    body = "\n\n".join(blocks)
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    imports = [public for public in lake_platform.__all__ if public in used]
+    folder.mkdir(parents=True)
+    for table in tables:
+        (folder / f"{table.name}.sql").write_text(_select(table), encoding="utf-8")
+    (folder / "__init__.py").write_text(
+        '"""Proposed by `lake new`. Review the types, and add descriptions, keys and checks."""\n\n'
+        f"from lake_platform import {', '.join(imports)}\n\n{body}\n",
+        encoding="utf-8",
+    )
+
+
+def code(value: str | Iterable[str]) -> str:
+    """Python for any text, or a list of them. What cannot be seen is written as an escape."""
+    if not isinstance(value, str):
+        return f"[{', '.join(map(code, value))}]"
+    return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+
+
+def _declaration(table: Pair, prefix: str) -> str:
+    lines = "".join(f"    {_column(column)},\n" for column in table.columns)
+    shared = (
+        f'name="{table.name}"',
+        f"description={code(table.description)}",
+        f"columns={prefix}columns",
+    )
+    placed = "layer=Layer.SILVER", f'serve=Warehouse("{table.name}")'
+    source = _call(f"{prefix}source = Source", *shared, *table.source_options)
+    made = _call(f"{prefix}table = Table", *shared, *placed, *table.table_options)
+    return f"{prefix}columns = [\n{lines}]\n{source}\n{made}"
+
+
+def _call(start: str, *arguments: str) -> str:
+    line = f"{start}({', '.join(arguments)})"
+    apart = "".join(f"    {argument},\n" for argument in arguments)
+    return line if len(line) <= _LINE else f"{start}(\n{apart})"
+
+
+def _column(column: Column) -> str:
+    arguments = [code(column.name), _type_code(column.type)]
+    arguments += [code(column.description)] * bool(column.description)
+    arguments += ["nullable=True"] * column.nullable
+    for option in ("aliases", "absent", "format", "decimal_mark", "missing_text"):
+        if (value := getattr(column, option)) and value != "never":
+            arguments.append(f"{option}={code(value)}")
+    return f"Column({', '.join(arguments)})"
+
+
+def _type_code(type_: DataType) -> str:
+    names = (name for name in lake_platform.__all__ if getattr(lake_platform, name) == type_)
+    sized = f"text({type_.max_bytes})" if type_.max_bytes else type_.sql.replace(",", ", ")
+    return next(names, sized)
+
+
+def _select(table: Pair) -> str:
+    names = identifiers(column.name for column in table.columns)
+    listed = textwrap.fill(f"select {names}", _LINE, subsequent_indent="    ")
+    return f"{listed}\nfrom raw_{table.name}\n"
