@@ -100,7 +100,7 @@ class Alchemy(Relational):
         return ".".join(map(self.quoted, filter(None, [table.schema, table.name])))
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        result = self._connection.exec_driver_sql(sql)
+        [result] = self.patiently(map(self._connection.exec_driver_sql, [sql]))
         return list(map(tuple, result)) if result.returns_rows else []
 
     def batches(self, sql: str, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:

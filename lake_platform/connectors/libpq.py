@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from adbc_driver_manager import Error
-from adbc_driver_postgresql import dbapi
 
 from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.lake.waiting import CONNECT_SECONDS
@@ -24,11 +22,11 @@ _REFUSALS = {
 }
 
 
-def connect(url: ServerUrl, application: str = APPLICATION) -> Any:
+def address(url: ServerUrl, application: str = APPLICATION) -> str:
     url = replace(url, scheme="postgresql").requiring_tls()
     for option, value in (_DEFAULTS | {"application_name": application}).items():
         url = url.with_default(option, value)
-    return dbapi.connect(url.with_login(), autocommit=True)
+    return url.with_login()
 
 
 def diagnose(error: Exception) -> tuple[str, str] | None:

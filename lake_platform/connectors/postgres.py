@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
+import adbc_driver_postgresql
 import pyarrow as pa
+from adbc_driver_manager import AdbcConnection, AdbcStatement
 
 from lake_platform.connectors import libpq
 from lake_platform.connectors.postgres_types import field_of
@@ -30,11 +32,10 @@ _SESSION = {
     # The planner cannot know that the buckets are few.
     "jit": "off",
     "enable_sort": "off",
-    "work_mem": "32MB",
-    "parallel_tuple_cost": "0",
 }
 _HASHABLE = ("integer", "bigint", "smallint", "uuid", "text", "character", "date", "timestamp")
 _PAGES_FOR_TWO_READERS = 5_000
+_HASHES_XIDS = 180_000
 _PASSING_STATES = ("08", "40", "53", "55", "57", "58")
 _REMEDIES = {
     "08": "Check that it runs, and that it lets this machine in.",
@@ -79,11 +80,18 @@ _COUNTERS = f"""
     from pg_class c where oid in ({_FAMILY.format("to_regclass({0})::oid")})"""
 
 
+class _BrokenOffError(TransientError):
+    pass
+
+
 class Postgres(Relational):
     kind = "Postgres"
 
     def open(self, tables: Sequence[Named]) -> None:
-        self._connection = self._connect()
+        # Not the driver's DB-API layer, which takes longer to import than an idle run does.
+        address = libpq.address(ServerUrl.parse(self.address), f"{libpq.APPLICATION}_copy")
+        self._database = adbc_driver_postgresql.connect(address)
+        self._connection = AdbcConnection(self._database)
         names = f"unnest(array[{literals(map(_quoted, tables))}]::text[]) as name"
         lockable = self.rows(
             "select oid::regclass::text from pg_class where relkind in ('r', 'p', 'v') and oid in "
@@ -91,11 +99,14 @@ class Postgres(Relational):
             "order by oid"
         )
         self._begin(self._connection, [name for (name,) in lockable])
-        [(self._snapshot,)] = self.rows("select pg_export_snapshot()")
+        [(self._snapshot, self._version)] = self.rows(
+            "select pg_export_snapshot(), current_setting('server_version_num')::int"
+        )
         _execute(self._connection, "savepoint sound")
 
     def close(self) -> None:
         self._connection.close()
+        self._database.close()
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -104,7 +115,8 @@ class Postgres(Relational):
             try:
                 yield
             except Exception as error:
-                if not isinstance(error, TransientError):
+                # After any other that may pass, the connection is still waiting.
+                if isinstance(error, _BrokenOffError) or not isinstance(error, TransientError):
                     with suppress(Exception):
                         _execute(self._connection, "rollback to savepoint sound")
                 raise
@@ -128,10 +140,16 @@ class Postgres(Relational):
         if table.is_view:
             return ""
         own = [field for field in table.fields if field.name in table.key]
-        identity = [identifier(field.name) for field in own]
+        names = ", ".join(identifier(field.name) for field in own)
         if not own or not all(field.stated.startswith(_HASHABLE) for field in own):
-            identity = ["ctid"]
-        return f"hash_record_extended(row({', '.join(identity)}, xmin), tableoid::bigint)"
+            identity = "hashtidextended(ctid, tableoid::bigint)"
+        elif len(own) == 1 and own[0].type.kind == "integer":
+            identity = f"hashint8extended({names}, tableoid::bigint)"
+        else:
+            identity = f"hash_record_extended(row({names}), tableoid::bigint)"
+        if self._version < _HASHES_XIDS:
+            return f"hashint8extended(xmin::text::bigint, {identity})"
+        return f"hashxidextended(xmin, {identity})"
 
     def is_among(self, value: str, numbers: Sequence[int]) -> str:
         return f"{value} = any('{{{','.join(map(str, numbers))}}}'::bigint[])"
@@ -154,7 +172,7 @@ class Postgres(Relational):
         if not second:
             return super().add_all(table, select, source, replica)
 
-        def add(half: tuple[Any, str]) -> None:
+        def add(half: tuple[AdbcConnection, str]) -> None:
             sql = f"{select} where ctid {half[1]} '({pages // 2},0)'"
             replica.add(self.labelled(self._stream(half[0], sql, source.columns), source))
 
@@ -175,10 +193,7 @@ class Postgres(Relational):
         message = f"{self} failed: {' '.join(cause.split())[:600].rstrip('.')}. {remedy}".strip()
         return (TransientError if state.startswith(_PASSING_STATES) else LakeError)(message)
 
-    def _connect(self) -> Any:
-        return libpq.connect(ServerUrl.parse(self.address), f"{libpq.APPLICATION}_copy")
-
-    def _begin(self, connection: Any, tables: Sequence[str], wait: str = "") -> None:
+    def _begin(self, connection: AdbcConnection, tables: Sequence[str], wait: str = "") -> None:
         """Locked before the snapshot is taken, which would not hold against a TRUNCATE."""
         settings = _SESSION | {"lock_timeout": f"{self.settings.timeout_seconds * 1000:.0f}"}
         statements = [
@@ -188,10 +203,10 @@ class Postgres(Relational):
         ]
         _execute(connection, ";".join(statements))
 
-    def _second_reader(self, table: SqlTable) -> Any:
+    def _second_reader(self, table: SqlTable) -> AdbcConnection | None:
         """None if the login has no second connection, or a TRUNCATE waits for the first."""
         with suppress(Exception), ExitStack() as stack:
-            connection = stack.enter_context(closing(self._connect()))
+            connection: AdbcConnection = stack.enter_context(AdbcConnection(self._database))
             self._begin(connection, [table.relation], "nowait")
             _execute(connection, f"set transaction snapshot {literal(self._snapshot)}")
             stack.pop_all()
@@ -199,17 +214,18 @@ class Postgres(Relational):
         return None
 
     def _stream(
-        self, connection: Any, sql: str, columns: Sequence[Column]
+        self, connection: AdbcConnection, sql: str, columns: Sequence[Column]
     ) -> Iterator[pa.RecordBatch]:
-        with connection.cursor() as cursor:
-            cursor.execute(sql)
+        with AdbcStatement(connection) as statement:
+            statement.set_sql_query(sql)
+            stream, _ = statement.execute_query()
             try:
-                for batch in cursor.fetch_record_batch():
+                for batch in pa.RecordBatchReader.from_stream(stream):
                     typed = map(_as_declared, batch.columns, columns)
                     arrays = [*typed, *batch.columns[len(columns) :]]
                     yield pa.RecordBatch.from_arrays(arrays, batch.schema.names)
-            except OSError as error:
-                raise TransientError(f"{self} broke off: {error}") from error
+            except (OSError, pa.ArrowException) as error:
+                raise _BrokenOffError(f"{self} broke off: {error}") from error
 
 
 def _as_declared(cells: pa.Array, column: Column) -> pa.Array:
@@ -221,9 +237,10 @@ def _as_declared(cells: pa.Array, column: Column) -> pa.Array:
     return cells.view(pa.timestamp("us")) if pa.types.is_timestamp(cells.type) else cells
 
 
-def _execute(connection: Any, sql: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.executescript(sql)
+def _execute(connection: AdbcConnection, sql: str) -> None:
+    with AdbcStatement(connection) as statement:
+        statement.set_sql_query(sql)
+        statement.execute_update()
 
 
 def _quoted(table: Named) -> str:

@@ -1,8 +1,8 @@
 """Copies a SQL table exactly, and after the first time fetches only the rows that differ.
 
-The server works out a 64-bit key for each row, which changes whenever the row does. Sums of those
-keys, in buckets, are compared with the replica's. The keys of the buckets that differ are listed,
-and the rows with new keys are fetched. No column is trusted to tell what has changed.
+The server works out a 64-bit key for each row, which changes whenever the row does. If the sum of
+those keys is not the replica's, their sums in buckets are compared, the keys of the buckets that
+differ are listed, and the rows with new keys are fetched. No column is trusted to tell a change.
 """
 
 from abc import abstractmethod
@@ -24,8 +24,8 @@ from lake_platform.settings import Settings
 from lake_platform.sources.replica import Extract, Replica
 from lake_platform.sources.replica_files import KEY
 
-_ROWS_A_BUCKET = 64
-_MOST_BUCKETS = 2**16
+_BUCKETS = 1024
+_SAMPLED = 512
 _MOST_WANTED = 500_000
 """Rows that one statement may ask for by key. Past that, the table is read whole."""
 
@@ -157,39 +157,37 @@ class Relational(Server):
 
     def _compare(self, table: SqlTable, key: str, replica: Replica) -> tuple[int, list[int]]:
         """The source's number of rows, and the keys to fetch. Makes the table `outdated`."""
-        local, keyed = replica.connection, f"(select {key} as k from {table.relation}) as keyed"
-        mask = min(2 ** (replica.state.rows // _ROWS_A_BUCKET).bit_length(), _MOST_BUCKETS) - 1
-
-        def sums(rows: str, integer: str) -> str:
-            total = f"sum(cast((k >> 28) & {2**31 - 1} as {integer})) as total"
-            return f"select k & {mask} as bucket, count(*) as n, {total} from {rows} group by 1"
+        local, theirs = replica.connection, f"(select {key} as k from {table.relation}) as keyed"
+        ours, bucket = f"(select {KEY} as k from {replica.keys})", f"(k & {_BUCKETS - 1})"
+        totals = f"select count(*), sum(k), sum(case when k & {_SAMPLED - 1} = 0 then k end) from "
+        [now], [held] = self.rows(totals + theirs), local.execute(totals + ours).fetchall()
+        rows, *sums = (int(number or 0) for number in now)
+        if (rows, sums[0]) == (held[0], held[1] or 0):
+            local.execute(f"create table outdated ({KEY} bigint)")
+            return rows, []
 
         def fetch(name: str, sql: str, *columns: str) -> None:
             local.execute(f"create table {name} ({', '.join(f'{c} bigint' for c in columns)})")
             for batch in self.patiently(self.batches(sql, ())):
-                local.from_arrow(batch).insert_into(name)
+                local.from_arrow(batch.__arrow_c_stream__()).insert_into(name)
 
-        held = f"(select {KEY} as k from {replica.keys})"
-        fetch("sums", sums(keyed, self.integer), "bucket", "n", "total")
-        [(rows, buckets)] = local.execute(
-            "create table buckets as select bucket "
-            f"from (from sums union all {sums(held, 'integer')}) "
-            "group by bucket, n, total having count(*) = 1; "
-            "select (select coalesce(sum(n), 0) from sums), list(distinct bucket) from buckets"
-        ).fetchall()
-        if not buckets:
-            local.execute(f"create table outdated ({KEY} bigint)")
-            return rows, []
-        fetch(
-            "listed", f"select k from {keyed} where {self.is_among(f'(k & {mask})', buckets)}", "k"
-        )
+        # A change even among the sampled keys means so many that few buckets would be spared.
+        if sums[1] == (held[2] or 0):
+            summed = f"select {bucket}, count(*), sum(cast((k >> 28) & {2**31 - 1} as {{}})) from "
+            fetch("sums", f"{summed.format(self.integer)} {theirs} group by 1", "b", "n", "total")
+            differing = local.execute(
+                f"select distinct b from (from sums union all {summed.format('int')} {ours} "
+                "group by 1) group by b, n, total having count(*) = 1"
+            ).fetchall()
+            buckets = [number for (number,) in differing] or range(_BUCKETS)
+            theirs += f" where {self.is_among(bucket, buckets)}"
+            ours += f" where {bucket} in (select unnest({list(buckets)}))"
+        fetch("listed", f"select k from {theirs}", "k")
         # Rows that share a key are fetched again together, so a key need not be unique.
         local.execute(
-            f"create table outdated as select k as {KEY}, max(n) = 1 as is_wanted from ("
-            f"select k, -1 as n from {held} where k & {mask} in (from buckets) "
-            "union all select k, 1 from listed) group by k having sum(n) <> 0"
+            f"create table outdated as select k as {KEY}, max(n) = 1 as is_wanted from "
+            f"(select k, -1 as n from {ours} union all select k, 1 from listed) "
+            "group by k having sum(n) <> 0"
         )
-        wanted = local.execute(
-            f"select {KEY} from outdated where is_wanted limit {_MOST_WANTED + 1}"
-        )
-        return rows, [k for (k,) in wanted.fetchall()]
+        wanted = f"select {KEY} from outdated where is_wanted limit {_MOST_WANTED + 1}"
+        return rows, [k for (k,) in local.execute(wanted).fetchall()]

@@ -41,12 +41,12 @@ def write_domain(folder: Path, made: Scaffold) -> None:
     tables = made.tables
     prefixes = [f"{table.name}_" * (len(tables) > 1) for table in tables]
     blocks = [
-        *filter(None, [made.connection]),
-        *map(_declaration, tables, prefixes),
+        f"about = {code(made.about)}\n{made.connection}".strip(),
+        *(_declaration(*pair, made.about) for pair in zip(tables, prefixes, strict=True)),
         _call(
             "domain = Domain",
             f'name="{folder.name}"',
-            f"description={code(made.about)}",
+            "description=about",
             *(f"{kind}s=[{', '.join(p + kind for p in prefixes)}]" for kind in ("source", "table")),
         ),
     ]
@@ -58,7 +58,7 @@ def write_domain(folder: Path, made: Scaffold) -> None:
         (folder / f"{table.name}.sql").write_text(_select(table), encoding="utf-8")
     (folder / "__init__.py").write_text(
         '"""Proposed by `lake new`. Review the types, and add descriptions, keys and checks."""\n\n'
-        f"from lake_platform import {', '.join(imports)}\n\n{body}\n",
+        f"{_imports(imports)}\n\n{body}\n",
         encoding="utf-8",
     )
 
@@ -70,11 +70,12 @@ def code(value: str | Iterable[str]) -> str:
     return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
 
 
-def _declaration(table: Pair, prefix: str) -> str:
+def _declaration(table: Pair, prefix: str, about: str) -> str:
+    described = "about" if table.description == about else code(table.description)
     lines = "".join(f"    {_column(column)},\n" for column in table.columns)
     shared = (
         f'name="{table.name}"',
-        f"description={code(table.description)}",
+        f"description={described}",
         f"columns={prefix}columns",
     )
     placed = "layer=Layer.SILVER", f'serve=Warehouse("{table.name}")'
@@ -83,10 +84,16 @@ def _declaration(table: Pair, prefix: str) -> str:
     return f"{prefix}columns = [\n{lines}]\n{source}\n{made}"
 
 
+def _imports(names: Sequence[str]) -> str:
+    line = f"from lake_platform import {', '.join(names)}"
+    return line if len(line) <= _LINE else _call("from lake_platform import ", *names)
+
+
 def _call(start: str, *arguments: str) -> str:
-    line = f"{start}({', '.join(arguments)})"
-    apart = "".join(f"    {argument},\n" for argument in arguments)
-    return line if len(line) <= _LINE else f"{start}(\n{apart})"
+    listed, apart = ", ".join(arguments), "".join(f"    {argument},\n" for argument in arguments)
+    forms = f"{start}({listed})", f"{start}(\n    {listed}\n)"
+    fitting = (form for form in forms if max(map(len, form.splitlines())) <= _LINE)
+    return next(fitting, f"{start}(\n{apart})")
 
 
 def _column(column: Column) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from adbc_driver_postgresql import StatementOptions
+from adbc_driver_postgresql import StatementOptions, dbapi
 
 from lake_platform.connectors import libpq
 from lake_platform.declarations.errors import LakeError
@@ -31,7 +31,7 @@ class Postgres(Database):
     dialect = POSTGRES
 
     def _connect(self) -> Any:
-        return libpq.connect(self.url)
+        return dbapi.connect(libpq.address(self.url), autocommit=True)
 
     def _diagnose(self, error: Exception) -> tuple[str, str] | None:
         return libpq.diagnose(error)

@@ -98,7 +98,9 @@ def test_credentials_go_to_the_api_and_to_no_other_host(shop, api, way):
 def test_changed_since_asks_for_changes_and_now_and_then_for_all(shop, api):
     shop.new(api.url)
     shop.edit("Paging.link()", 'Paging.link(), since=Since("since", key=["id"])')
-    shop.edit("import ", "import Since, ")
+    shop.edit(
+        "about = ", "from datetime import timedelta\nfrom lake_platform import Since\nabout = "
+    )
     shop("run", "shop")
     now = datetime.now(UTC).isoformat()
     api.records = [*tickets(6), {"id": 6, "title": "changed", "updated": now}]
@@ -108,7 +110,7 @@ def test_changed_since_asks_for_changes_and_now_and_then_for_all(shop, api):
     assert len(api.requests) == 2
     assert shop.rows("select title from shop where id > 5 order by id") == [("changed",), (" t7",)]
     assert shop.rows_in_bronze() == 9
-    shop.edit('key=["id"])', 'key=["id"], whole_every=__import__("datetime").timedelta())')
+    shop.edit('key=["id"])', 'key=["id"], whole_every=timedelta())')
     shop("run", "shop")
     assert ids(shop) == list(range(7))
 
