@@ -38,7 +38,6 @@ from lake_platform.declarations.setting import Setting
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import (
     Check,
-    Computation,
     Fetch,
     Layer,
     Lookup,
@@ -67,7 +66,6 @@ __all__ = [
     "BadInputError",
     "Check",
     "Column",
-    "Computation",
     "Connections",
     "DataType",
     "Database",
@@ -109,17 +107,19 @@ __all__ = [
     "text",
 ]
 
-# For a source with a format of its own. They need Arrow, so each is imported when it is asked for.
-_READERS = {
-    "InputFile": "files",
-    "Reading": "reading",
-    "as_utf8": "text",
-    "fixed_width": "fixed_width",
-    "query_offer": "offers",
-    "read_delimited": "delimited",
+# These need Arrow or an engine, so each is imported when it is asked for.
+_HEAVY = {
+    "InputFile": "readers.files",
+    "Reading": "readers.reading",
+    "as_utf8": "readers.text",
+    "fixed_width": "readers.fixed_width",
+    "query": "notebook",
+    "query_offer": "readers.offers",
+    "read_delimited": "readers.delimited",
 }
 
 if TYPE_CHECKING:
+    from lake_platform.notebook import query as query
     from lake_platform.readers import fixed_width as fixed_width
     from lake_platform.readers.delimited import read_delimited as read_delimited
     from lake_platform.readers.files import InputFile as InputFile
@@ -129,7 +129,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _READERS:
+        if name not in _HEAVY:
             raise AttributeError(f"lake_platform has no name {name}")
-        module = import_module(f"{__name__}.readers.{_READERS[name]}")
-        return module if name == _READERS[name] else getattr(module, name)
+        module = import_module(f"{__name__}.{_HEAVY[name]}")
+        return module if _HEAVY[name].endswith(f".{name}") else getattr(module, name)

@@ -23,7 +23,7 @@ def shape_of(declared: object) -> object:
     """A declaration without its wording. None for any other value."""
     if isinstance(declared, Column):
         reading = declared.aliases, declared.absent, declared.fold, declared.upper
-        written = declared.format, declared.decimal_mark, declared.missing_text
+        written = declared.format, declared.decimal_mark, declared.missing_text, declared.was
         return declared.name, declared.type.sql, declared.nullable, *reading, *filter(None, written)
     if isinstance(declared, Table | Source):
         return declared.name, shape_of(declared.columns)
@@ -48,6 +48,13 @@ def code_used(function: Callable[..., Any], package: str) -> list[str]:
             walk.follow(module, node)
     else:
         walk.visit((function.__module__, None))
+    return sorted(walk.found)
+
+
+def code_behind(module: str, name: str) -> list[str]:
+    """Like `code_used`, for a function at the top of a domain's module that is not imported."""
+    walk = _Walk(module.rpartition(".")[0])
+    walk.visit((module, name))
     return sorted(walk.found)
 
 

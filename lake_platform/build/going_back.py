@@ -11,9 +11,11 @@ from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import Load
-from lake_platform.lake.publishing import publish, withdraw
+from lake_platform.lake.publishing import publish, publish_all, withdraw
+from lake_platform.lake.shapes import shape_of
 
 _SHORTEST_HASH = 8
 
@@ -34,18 +36,39 @@ def rollback(
     published = stored.published()
     history = [load for load in stored.history() if matches_partition(partition, load.partition)]
     target = _named(history, to) if to else _previous(deployment, table, history, published)
-    if name := _forgotten_in(deployment, table, target):
-        raise LakeError(f"{target.id} has rows of {name}, which is forgotten. Nothing changed.")
-    if not stored.is_whole(target, anywhere=True):
-        raise LakeError(f"The files of {target.id} have been removed or changed. Nothing changed.")
-    for column in (c for c in table.columns if not c.nullable):
-        if any(column.name in file.nulls for file in target.files):
-            raise LakeError(f"{target.id} has NULL in {column.name}, which is required now.")
+    if not table.can_have(target.partition):
+        raise LakeError(f"{target.id} is partitioned otherwise. Undo that in the declaration.")
+    together = _of_one_shape(stored, target, published) if stored.clashes(target) else []
+    for load in together or [target]:
+        if name := _forgotten_in(deployment, table, load):
+            raise LakeError(f"{load.id} has rows of {name}, which is forgotten. Nothing changed.")
+        if not stored.is_whole(load, anywhere=True):
+            raise LakeError(
+                f"The files of {load.id} have been removed or changed. Nothing changed."
+            )
     # The hold comes first, or a sensor could rebuild the table at once.
-    inputs = Snapshot(deployment.lake).inputs(recipe, target.partition)
-    stored.hold(target, recipe.hold_fingerprint(inputs))
-    publish(stored, target, published.get(target.partition))
+    for load in together or [target]:
+        inputs = Snapshot(deployment.lake).inputs(recipe, load.partition)
+        stored.hold(load, recipe.hold_fingerprint(inputs))
+    if together:
+        publish_all(stored, together, published)
+    else:
+        publish(stored, target, published.get(target.partition))
     return target, _rebuild_downstream(deployment, table.name)
+
+
+def _of_one_shape(stored: LakeTable, target: Load, published: Mapping[str, Load]) -> list[Load]:
+    """Partitions share their columns, so across a change of those all go back together."""
+    shape, found = shape_of(stored.as_built(target)), {target.partition: target}
+    for load in (load for load in stored.history() if load.partition in published):
+        if load.partition not in found and shape_of(stored.as_built(load)) == shape:
+            found[load.partition] = load
+    if lacking := sorted(set(published) - set(found)):
+        raise LakeError(
+            f"{target.id} has other columns, and no load of {lacking[0]} has those. Nothing "
+            "changed. To get them back, undo the change in the declaration."
+        )
+    return list(found.values())
 
 
 def forget(deployment: Deployment, name: str, *, undo: bool = False) -> tuple[BronzeFile, Outcome]:

@@ -75,7 +75,7 @@ class Plan:
 
     def _plan_table(self, recipe: Recipe) -> None:
         table, snapshot = recipe.table, self.snapshot
-        self.available[table.name] = set(snapshot.loads(table))
+        self.available[table.name] = set(filter(table.can_have, snapshot.loads(table)))
         if recipe.error:
             self.broken[table.name] = recipe.error
             return

@@ -1,11 +1,12 @@
 """What a table is made from, and the fingerprint that tells when to make it again."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sqlglot import exp
 
-from lake_platform.build.code_version import code_used, shape_of
+from lake_platform.build.code_version import code_behind, code_used, shape_of
 from lake_platform.build.history import history_sql
 from lake_platform.build.transform import SqlFile, sql_file
 from lake_platform.declarations.errors import UsageError
@@ -13,6 +14,7 @@ from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Lookup, Table
 from lake_platform.declarations.validation import suggestion
+from lake_platform.engines.python import FUNCTION, PythonFile
 from lake_platform.lake.catalog import Catalog
 from lake_platform.lake.ids import digest
 from lake_platform.settings import Settings
@@ -29,6 +31,7 @@ class Recipe:
         self.table = table
         self._settings_used = table.parameters(settings) if table.parameters else {}
         self.sql: SqlFile | None = None
+        self.python: PythonFile | None = None
         self.check_sql: Mapping[str, SqlFile] = {}
         self.source: Source | None = None
         self.lookups: Sequence[Lookup] = ()
@@ -84,10 +87,15 @@ class Recipe:
 
     def _read_files(self, catalog: Catalog) -> None:
         table, folder = self.table, self.table.sql_folder
-        if table.computation:
-            reads = table.computation.inputs
-        elif parent := table.history_of:
+        package = catalog.domains[table.domain].package
+        file = Path(sys.modules[package].__path__[0], f"{table.name}.py")
+        self.python = PythonFile.read(file, f"{package}.{table.name}")
+        if parent := table.history_of:
             self.sql, reads = SqlFile(folder / "__init__.py", history_sql(parent)), [parent.name]
+        elif self.python:
+            if (folder / f"{table.name}.sql").exists():
+                raise UsageError(f"{table.name} has both a .sql and a .py file. Remove one.")
+            reads = list(self.python.inputs)
         else:
             self.sql = sql_file(folder / f"{table.name}.sql")
             reads = self.sql.reads
@@ -99,7 +107,7 @@ class Recipe:
         known = [*lookups, *catalog.sources, *catalog.tables]
         for name in (name for name in reads if name not in known):
             hint = suggestion(name, known) or " Check the name, and LAKE_DOMAINS."
-            place = self.sql.place_of(name) if self.sql else table.name
+            place = self.sql.place_of(name) if self.sql else file
             raise UsageError(f"{place}: no domain that is on declares {name}.{hint}")
         sources = [catalog.sources[name] for name in reads if name in catalog.sources]
         if len(sources) > 1:
@@ -117,10 +125,8 @@ class Recipe:
     def _version(self, catalog: Catalog) -> str:
         table, source, period = self.table, self.source, self.table.period
         code = []
-        if table.computation:
-            code.append(
-                code_used(table.computation.function, catalog.domains[table.domain].package)
-            )
+        if self.python:
+            code.append(code_behind(self.python.module, FUNCTION))
         if source and source.reader:
             code.append(code_used(source.reader, catalog.domains[source.domain].package))
         return digest(

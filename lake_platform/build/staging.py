@@ -77,7 +77,6 @@ class Staging:
         self._attached = attach_inputs(session, recipe, snapshot, partition)
 
     def build(self, *, allow_shrink: bool, force: bool) -> StagedLoad:
-        self._stored.check_declaration()
         if not allow_shrink:
             refuse_losing_versions(self._table, self._published)
         try:
@@ -99,7 +98,7 @@ class Staging:
         load, table = self._published, self._table
         assert load
         # A declared check may read the source and the transform's CTEs.
-        if table.checks and not table.computation:
+        if table.checks and not self._recipe.python:
             if feed := self._source_feed(Method(None), None):
                 feed.read(may_be_emptied=True)
             self._transform(self._recipe.sql)
@@ -185,6 +184,8 @@ class Staging:
             checks,
             self._snapshot.any_generated(self._recipe, self._partition),
             growth,
+            {column.name: column.type.sql for column in self._table.columns},
+            list(self._table.key),
         )
         passing = self._passing(load, checks)
         if feed and self._recipe.source:

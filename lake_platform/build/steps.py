@@ -152,6 +152,8 @@ def publish(deployment: Deployment, recipe: Recipe, staged: StagedLoad, request:
     for _ in range(_TRIES_AGAINST_OTHER_RUNS):
         stored.record(staged)
         with suppress(ConflictError):
+            if staged.load != staged.replaces and stored.clashes(staged.load):
+                return _publish_reshaped(deployment, recipe, staged, request)
             return publishing.publish(stored, staged.load, staged.replaces)
         stored.discard(staged.load.id)
         snapshot = Snapshot(deployment.lake)
@@ -159,6 +161,36 @@ def publish(deployment: Deployment, recipe: Recipe, staged: StagedLoad, request:
             return None
         staged = newer
     raise ConflictError("Its input kept changing. Run again.")
+
+
+def _publish_reshaped(
+    deployment: Deployment, recipe: Recipe, first: StagedLoad, request: Request
+) -> None:
+    """Partitions share their columns, so all the others are built too, and swapped in with it."""
+    stored, snapshot = deployment.lake.table(recipe.table), Snapshot(deployment.lake)
+    replaces, staged = dict(snapshot.loads(recipe.table)), [first]
+    split = [
+        set(snapshot.of(i)) for i in recipe.required if i.partitioning and recipe.table.partitioning
+    ]
+    keys = set.intersection(*split or [{WHOLE}]) | set(filter(recipe.table.can_have, replaces))
+    try:
+        for key in sorted(keys - {first.load.partition}):
+            log.info("%s", step := Step(recipe.table.name, key))
+            try:
+                staged += filter(
+                    None, [stage(deployment, recipe, key, replace(request, force=True), snapshot)]
+                )
+            except LakeError as error:
+                raise LakeError(
+                    f"Its columns change in all partitions or none. {step}: {error}"
+                ) from error
+    except Exception:
+        for each in staged:
+            stored.discard(each.load.id)
+        raise
+    for each in staged[1:]:
+        stored.record(each)
+    publishing.publish_all(stored, [each.load for each in staged], replaces)
 
 
 def ship(

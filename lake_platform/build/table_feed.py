@@ -14,8 +14,8 @@ from lake_platform.lake.changes import CHANGED, changed_rows, changed_values, fi
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import ORIGIN, DataFile, Load
-from lake_platform.lake.sqltext import identifier, identifiers
-from lake_platform.lake.views import select_rows
+from lake_platform.lake.sqltext import identifiers
+from lake_platform.lake.views import cell_of, select_rows
 
 _FEW_ROWS = 100_000
 """So many changes are quick to follow, even if they are all of a table."""
@@ -40,12 +40,9 @@ class TableFeed:
                 f"{reader.name} is merged by arrival, and {table.name} does not keep the order in "
                 "which its rows arrived. Name a column as latest_by."
             )
-        present = [column for column in table.columns if column.name in loads[0].columns]
-        # A load from before a column was declared, as after a rollback, has NULL there.
+        present = [c for c in stored.as_built(loads[0]).columns if c.name in loads[0].columns]
         derived = [
-            f"cast(null as {column.type.sql}) as {identifier(column.name)}"
-            for column in table.columns
-            if column not in present
+            cell_of(c, loads[0].columns) for c in table.columns if c.name not in loads[0].columns
         ]
         if method.is_traced and not has_origin:
             values = identifiers(column.name for column in present)
@@ -58,8 +55,9 @@ class TableFeed:
         touched = base and self._touched(base)
         rows = self._files.matching(touched) if touched else f"select * from {self._files.view()}"
         # Under a `*`, a column that is not asked for would reach the result.
-        if not self._method.is_traced and not self._with_superseded:
-            rows = f"select {identifiers(self._stored.table.column_names)} from ({rows}) as rows"
+        has_origin = self._method.is_traced or self._with_superseded
+        wanted = identifiers([*self._stored.table.column_names, *[ORIGIN.name] * has_origin])
+        rows = f"select {wanted} from ({rows}) as rows"
         self._session.view(INPUT, f"select * from {self._dated(f'({rows}) as rows', self._loads)}")
         return touched.on(self._method.of_result) if touched else None
 
@@ -69,7 +67,7 @@ class TableFeed:
         if not all(before):
             raise WholeAgainError(f"the load of {name} that it was made from has been vacuumed")
         earlier = list(filter(None, before))
-        if len({tuple(load.columns) for load in (*earlier, *self._loads)}) > 1:
+        if len({(*load.columns, *load.types.values()) for load in (*earlier, *self._loads)}) > 1:
             raise WholeAgainError(f"the columns of {name} have changed")
         if ORIGIN.name in earlier[0].columns and (len(earlier) == 1) != (len(self._loads) == 1):
             raise WholeAgainError(f"{name} has gained or lost its second partition")

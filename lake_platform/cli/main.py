@@ -8,6 +8,7 @@ import click
 
 from lake_platform.cli import (
     building,
+    changing,
     dashboard,
     infrastructure,
     pages,
@@ -41,6 +42,7 @@ class _Lake(click.Group):
     commands=[
         *building.COMMANDS,
         *reading.COMMANDS,
+        *changing.COMMANDS,
         *upkeep.COMMANDS,
         *pages.COMMANDS,
         *dashboard.COMMANDS,

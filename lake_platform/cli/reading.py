@@ -42,14 +42,21 @@ def _result_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.argument("sql")
+@click.option("--as-of", metavar="TIME", help="The lake as it was then. ISO 8601, UTC by default.")
 @_result_options
-def query(sql: str, format_: str | None, output: Path | None, on: str | None) -> None:
+def query(
+    sql: str, as_of: str | None, format_: str | None, output: Path | None, on: str | None
+) -> None:
     """Run read-only SQL on the tables, rejected.<table> and ledger."""
+    from lake_platform.reading.answers import moment_of
+
     chosen, deployment = choose_format(format_, output), open_deployment()
+    if on and as_of:
+        raise UsageError("Only the lake has a past. Leave out --on or --as-of.")
     if on and (target := deployment.target(on)) is not deployment.embedded:
         _emit_arrow(target.query(sql), chosen, output)
     else:
-        with deployment.embedded.result(sql) as result:
+        with deployment.embedded.result(sql, moment_of(as_of)) as result:
             emit(result, chosen, output)
 
 
@@ -99,6 +106,7 @@ def status(format_: str) -> None:
     from dataclasses import asdict
 
     from lake_platform.reading.health import age_text, health_of
+    from lake_platform.reading.leftovers import leftovers
     from lake_platform.reading.status import Status
 
     found = Status(open_deployment())
@@ -114,6 +122,9 @@ def status(format_: str) -> None:
             click.echo(f"\n{line}")
         if any(table.generated for table in report):
             say("\nThis lake holds generated sample data.")
+    if format_ != "json" and (left := leftovers(found.deployment)):
+        listed = ", ".join(each.path for each in left)
+        say(f"\nNo longer declared, and still in the lake: {listed}. `lake drop NAME` removes one.")
     for name, error in broken.items():
         say(f"\nFailed: the domain {name} cannot be loaded. {error}")
     if broken or any(table.state != "ok" for table in report):

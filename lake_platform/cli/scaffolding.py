@@ -30,8 +30,12 @@ def new(name: str, given: str, tables: tuple[str, ...], header: str) -> None:
         click.echo(table_text([heading, "column", "type", "note"], rows) + "\n")
     for note in made.notes:
         say(note)
-    say(f"Review it in {settings.domains_dir / name}.")
-    say(f'Then:\n  lake run {name}\n  lake query "select * from {made.tables[0].name} limit 5"')
+    first = made.tables[0].name
+    say(
+        f"Review it in {settings.domains_dir / name}. To test its SQL with `lake test`, put "
+        f"raw_{first}.csv and expected.csv in tests/{first}/<case>/ there."
+    )
+    say(f'Then:\n  lake run {name}\n  lake query "select * from {first} limit 5"')
 
 
 COMMANDS = [new]

@@ -79,6 +79,11 @@ DATE = DataType("date", "date")
 TIMESTAMP = DataType("timestamp", "timestamp")
 
 
+def type_named(sql: str) -> DataType:
+    known = (text(65_535), INT, BIGINT, FLOAT, BOOLEAN, DATE, TIMESTAMP)
+    return next((type_ for type_ in known if type_.sql == sql), DataType("decimal", sql))
+
+
 @dataclass(frozen=True)
 class Column:
     """A column of a table, or of a source's files.
@@ -93,6 +98,8 @@ class Column:
     _: KW_ONLY
     nullable: bool = False
     unit: str | None = None
+    was: str | None = None
+    """Its name before a rename, which served tables and histories follow. In a source, an alias."""
     aliases: Sequence[str] = ()
     """Other headings for it. A dot steps into a nested document, and `*` matches any text."""
     absent: Literal["never", "in_documents", "anywhere"] = "never"
@@ -110,6 +117,7 @@ class Column:
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
+        require_plain_name(self.was or self.name)
         kinds = "TEXT, INT, BIGINT, FLOAT, decimal(18, 2), BOOLEAN, DATE or TIMESTAMP"
         require_type(f"The type of {self.name}", self.type, DataType, kinds)
         require_lists(self, aliases=str, missing_text=str)

@@ -56,6 +56,11 @@ class Partitioning:
     def keys(self) -> list[str]:
         return [key for period in self.periods() for key in self.keys_of(period)]
 
+    def has(self, key: str) -> bool:
+        """Whether it is of this kind, whatever its date."""
+        period = r"\d{4}-Q\d" if self.unit == "quarter" else r"\d{4}-\d\d"
+        return bool(re.fullmatch(period, period_of(key))) and bool(self.groups) == ("|" in key)
+
     def values(self, key: str) -> Mapping[str, str | int]:
         """What the partition columns hold in this partition."""
         period = period_of(key)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from lake_platform.declarations.columns import TIMESTAMP, Column
 from lake_platform.declarations.errors import UsageError
-from lake_platform.declarations.partitions import Partitioning, Period
+from lake_platform.declarations.partitions import WHOLE, Partitioning, Period
 from lake_platform.declarations.validation import (
     require_lists,
     require_plain_name,
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 ARRIVAL = "row_id"
 Fetch = Callable[[str], "pa.RecordBatchReader"]
+"""An input of a Python transform, as a function that runs SQL and streams the result."""
 
 
 class Layer(StrEnum):
@@ -96,14 +97,6 @@ class Lookup:
     columns: Sequence[Column]
 
 
-@dataclass(frozen=True)
-class Computation:
-    """Python in place of a SQL file. It is given a function that runs SQL over its inputs."""
-
-    function: Callable[[Fetch], pa.Table]
-    inputs: Sequence[str]
-
-
 @dataclass(eq=False, kw_only=True)
 class Table:
     name: str
@@ -127,7 +120,6 @@ class Table:
     """No rows is a valid result, and so is any fall in their number."""
     parameters: Callable[[Settings], Mapping[str, object]] | None = None
     """Values for `$name` in the SQL, beside the partition columns'."""
-    computation: Computation | None = None
     optional_inputs: Sequence[str] = ()
     """Tables that read as empty until they are loaded, so that this one need not wait."""
     max_age_days: int | None = None
@@ -237,6 +229,10 @@ class Table:
     def max_age(self, settings: Settings) -> timedelta | None:
         days = settings.max_age_days or self.max_age_days
         return timedelta(days=days) if days else None
+
+    def can_have(self, partition: str) -> bool:
+        """One that was published before `partition_by` changed may no longer be its kind."""
+        return self.partitioning.has(partition) if self.partitioning else partition == WHOLE
 
     def partition_values(self, key: str) -> Mapping[str, str | int]:
         return self.partitioning.values(key) if self.partitioning else {}

@@ -1,8 +1,10 @@
 """Refuses a mistaken declaration where it is written, and says how to mend it."""
 
 import re
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 from lake_platform.declarations.errors import UsageError
 
@@ -33,3 +35,14 @@ def require_type(argument: str, given: object, type_: type, examples: str) -> No
 def suggestion(name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name, list(known), 1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+def placed(error: Exception, file: Path, hint: str = "") -> UsageError:
+    """At the last line of the files beside this one that led to it."""
+    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):
+        frames.append((error.filename or "", error.lineno))
+        cause = f"not valid Python: {error.msg}"
+    own = [f"{name}, line {line}" for name, line in frames if file.parent in Path(name).parents]
+    return UsageError(f"{own[-1] if own else file}: {cause}{hint}")

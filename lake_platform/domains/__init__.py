@@ -1,7 +1,6 @@
 """The built-in domains, and the user's own from `./domains/<name>/`."""
 
 import sys
-import traceback
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -10,6 +9,7 @@ from pkgutil import iter_modules
 import lake_platform
 from lake_platform.declarations.domain import Domain
 from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.validation import placed
 from lake_platform.lake.catalog import Catalog
 from lake_platform.settings import Settings
 
@@ -49,7 +49,9 @@ def load_catalog(settings: Settings) -> Catalog:
         wanted.extend(domain.needs)
         for setting in domain.settings:
             settings[setting]
-    return Catalog([domains[name] for name in known if name in domains], broken)
+    return Catalog(
+        [domains[name] for name in known if name in domains], broken, set(known) - set(domains)
+    )
 
 
 def _load_built_in(name: str) -> Domain:
@@ -68,7 +70,7 @@ def _load_own(file: Path) -> Domain:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        raise _placed(error, file) from error
+        raise placed(error, file, _hint(error)) from error
     domain = getattr(module, "domain", None)
     if not isinstance(domain, Domain):
         raise UsageError(f"{file} must set `domain = Domain(...)`.")
@@ -77,16 +79,9 @@ def _load_own(file: Path) -> Domain:
     return domain
 
 
-def _placed(error: Exception, file: Path) -> UsageError:
-    """At the last line of the domain's own files that led to it."""
-    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
-    cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-    if isinstance(error, SyntaxError):
-        frames.append((error.filename or "", error.lineno))
-        cause = f"not valid Python: {error.msg}"
-    elif isinstance(error, NameError) and error.name in lake_platform.__all__:
-        cause += ". Import it from lake_platform."
-    elif isinstance(error, AttributeError) and error.obj is lake_platform.Layer:
-        cause = f"there is no Layer.{error.name}. Use Layer.SILVER or Layer.GOLD."
-    own = [f"{name}, line {line}" for name, line in frames if file.parent in Path(name).parents]
-    return UsageError(f"{own[-1] if own else file}: {cause}")
+def _hint(error: Exception) -> str:
+    if isinstance(error, NameError) and error.name in lake_platform.__all__:
+        return ". Import it from lake_platform."
+    if isinstance(error, AttributeError) and error.obj is lake_platform.Layer:
+        return ". Use Layer.SILVER or Layer.GOLD."
+    return ""

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from lake_platform.declarations.columns import TEXT, Column, DataType
 from lake_platform.declarations.errors import LakeError
-from lake_platform.declarations.table import Computation, Table
+from lake_platform.declarations.table import Table
+from lake_platform.engines.python import PythonFile
 from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.lake import duck
 from lake_platform.lake.bronze import BronzeFile
@@ -34,6 +35,7 @@ class DuckDbSession(Session):
         super().__init__(store, scratch)
         self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
         self._connection.execute("set preserve_insertion_order = false")
+        self._cursors: list[duckdb.DuckDBPyConnection] = []
         self._copies: dict[str, Path] = {}
         """Where the files that it has written can be read on this machine."""
         self._storers, self._storing = ThreadPoolExecutor(AT_ONCE), list[Future[None]]()
@@ -52,13 +54,22 @@ class DuckDbSession(Session):
 
     def attach_loads(self, table: Table, loads: Iterable[Load], name: str = "") -> None:
         self.store.attach(self._connection)
-        self.view(name or table.name, select_loads(self.store, table, loads))
+        self.view(name or table.name, select_loads(self.store, table.columns, loads))
 
     def attach_arrow(self, name: str, rows: pa.Table) -> None:
-        self._connection.register(name, rows)
+        self._connection.from_arrow(rows.__arrow_c_stream__()).create(identifier(name))
 
-    def compute(self, name: str, computation: Computation) -> None:
-        self.attach_arrow(name, computation.function(self.batches))
+    def compute(self, name: str, python: PythonFile) -> None:
+        """Each part goes to disk as it comes, and they need not agree on a column's type."""
+        import pyarrow.parquet as pq
+
+        files = []
+        for part in python.run(self.batches):
+            files.append(self.scratch / f"{uuid.uuid4().hex}.parquet")
+            pq.write_table(part, files[-1], compression="none", use_dictionary=False)
+        if not files:
+            raise LakeError(f"{python.path} gave nothing. For no rows, give an empty frame.")
+        self.view(name, f"from {duck.read_parquet(files, more='union_by_name = true')}")
 
     def view(self, name: str, query: str) -> None:
         self._connection.execute(f"create or replace view {identifier(name)} as {query}")
@@ -141,7 +152,9 @@ class DuckDbSession(Session):
         return self._connection.execute(query).fetchall()
 
     def batches(self, query: str) -> pa.RecordBatchReader:
-        return self._connection.sql(query).to_arrow_reader(BATCH_ROWS)
+        """On a cursor of its own, so that several can be read side by side."""
+        self._cursors.append(cursor := self._connection.cursor())
+        return cursor.sql(query).to_arrow_reader(BATCH_ROWS)
 
     def close(self) -> None:
         self._storers.shutdown(cancel_futures=True)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from lake_platform.declarations.columns import Column, DataType
 from lake_platform.declarations.source import Source
-from lake_platform.declarations.table import Computation, Table
+from lake_platform.declarations.table import Table
+from lake_platform.engines.python import PythonFile
 from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers
@@ -85,8 +86,8 @@ class Session(ABC):
     def rows(self, query: str) -> list[tuple[Any, ...]]: ...
 
     @abstractmethod
-    def compute(self, name: str, computation: Computation) -> None:
-        """Names what a Python function makes of the attached tables."""
+    def compute(self, name: str, python: PythonFile) -> None:
+        """Names what a Python file makes of the attached tables."""
 
     @abstractmethod
     def close(self) -> None: ...

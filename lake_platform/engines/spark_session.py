@@ -10,6 +10,7 @@ import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,13 +26,17 @@ from sqlglot import exp
 
 from lake_platform.declarations.columns import BIGINT, BOOLEAN, TEXT, Column
 from lake_platform.declarations.errors import LakeError, TransientError, UsageError
-from lake_platform.declarations.table import Computation, Table
+from lake_platform.declarations.table import Table
+from lake_platform.engines.duckdb_session import DuckDbSession
+from lake_platform.engines.python import PythonFile
 from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.engines.spark_tasks import Tasks
 from lake_platform.lake.aws import Access
 from lake_platform.lake.bucket import Bucket
+from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import Load
+from lake_platform.lake.sqltext import identifier
 from lake_platform.lake.store import Store
 from lake_platform.readers.reading import Findings
 from lake_platform.settings import Settings
@@ -86,9 +91,21 @@ class SparkSession(Session):
     def attach_arrow(self, name: str, rows: pa.Table) -> None:
         self._name(name, self._spark.createDataFrame(rows))
 
-    def compute(self, name: str, computation: Computation) -> None:
-        [rows] = self._on_executors(partial(self._tasks.compute, computation, self._attached), 1)
-        self.attach_arrow(name, rows)
+    def compute(self, name: str, python: PythonFile) -> None:
+        """On the driver, which has the domain's files. Inputs and result pass through the lake."""
+        folder = f"{self._folder}/{uuid.uuid4().hex}"
+        stored = {table.name: (table, loads) for table, loads in self._attached.items()}
+        with closing(DuckDbSession(self.store, self.scratch, 1, 2 * self._tasks.memory_mb)) as own:
+            for input_ in python.inputs:
+                if input_ in stored:
+                    own.attach_loads(*stored[input_])
+                    continue
+                paths = self.write(f"select * from {identifier(input_)}", f"{folder}/{input_}")
+                files = [self.store.local(path, self.scratch) for path in paths]
+                own.view(input_, f"from {read_parquet(files)}")
+            own.compute(name, python)
+            own.save(f"from {identifier(name)}", result := f"{folder}/result.parquet")
+        self._name(name, self._spark.read.parquet(_exact(_hadoop_uri(self.store.uri(result)))))
 
     def view(self, name: str, query: str) -> None:
         self._name(name, self._frame(query))

@@ -3,20 +3,16 @@
 They use the same readers as the default engine, so a value means the same on both.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow as pa
-
 from lake_platform.declarations.source import Source
-from lake_platform.declarations.table import Computation, Table
 from lake_platform.engines.duckdb_session import DuckDbSession
 from lake_platform.engines.session import SourceFiles
 from lake_platform.lake.duck import read_parquet
-from lake_platform.lake.load import Load
 from lake_platform.lake.store import Store
 from lake_platform.readers.landing import Landing
 from lake_platform.readers.reading import Findings
@@ -48,14 +44,6 @@ class Tasks:
             )
             landing = Landing(f"from {read_parquet([landed])}", source.columns, Findings())
             session.save(landing.rejects(read_parquet(listed)), f"{prefix}-{number}.parquet")
-
-    def compute(
-        self, computation: Computation, inputs: Mapping[Table, Sequence[Load]], _: int
-    ) -> pa.Table:
-        with self._session() as session:
-            for table, loads in inputs.items():
-                session.attach_loads(table, loads)
-            return computation.function(session.batches)
 
     def _landed(self, number: int) -> str:
         return f"{self.folder}/landed/part-{number}.parquet"

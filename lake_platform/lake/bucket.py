@@ -83,6 +83,15 @@ class Bucket(Store):
             ]
         return sorted(entries, key=lambda entry: entry.path)
 
+    def folders(self, folder: str) -> list[str]:
+        with self._calling():
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix + f"{folder}/".lstrip("/"), Delimiter="/"
+            )
+            return [
+                p["Prefix"].split("/")[-2] for page in pages for p in page.get("CommonPrefixes", [])
+            ]
+
     def read(self, path: str) -> bytes | None:
         with self._calling():
             client = self._client

@@ -1,7 +1,7 @@
 """The domains that are switched on, looked up by name."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from lake_platform.declarations.domain import Domain
 from lake_platform.declarations.errors import LakeError, UsageError
@@ -11,10 +11,15 @@ from lake_platform.declarations.table import Table
 
 class Catalog:
     def __init__(
-        self, domains: Sequence[Domain], broken: Mapping[str, UsageError] | None = None
+        self,
+        domains: Sequence[Domain],
+        broken: Mapping[str, UsageError] | None = None,
+        off: Collection[str] = (),
     ) -> None:
         self.broken: dict[str, LakeError] = dict(broken or {})
         """Domains that could not be loaded, and why."""
+        self.unseen = {*self.broken, *off}
+        """Domains that exist, and of which nothing is known."""
         self.domains = {domain.name: domain for domain in domains}
         sources = [source for domain in domains for source in domain.sources]
         tables = [table for domain in domains for table in domain.tables]

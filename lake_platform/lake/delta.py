@@ -3,15 +3,18 @@
 import random
 import threading
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 
 import msgspec
 
-from lake_platform.declarations.errors import ConflictError
+from lake_platform.declarations.errors import ConflictError, DamagedError, LakeError
 from lake_platform.declarations.table import Table
 from lake_platform.lake.delta_log import DeltaLog
 from lake_platform.lake.ids import folder_name
 from lake_platform.lake.load import CheckResult, Load, StagedLoad
+from lake_platform.lake.shapes import as_built, shape_of
 from lake_platform.lake.store import Store
 
 _COMMIT_ATTEMPTS = 20
@@ -37,6 +40,33 @@ class LakeTable:
         """
         with self._lock:
             ids = set(self.store.recall(self._log.folder, self._log.live_folders, set[str]))
+        return self._live(ids)
+
+    def published_at(self, moment: datetime) -> dict[str, Load]:
+        with self._lock:
+            ids = self._log.live_folders_at(moment)
+        with suppress(DamagedError):
+            loads = self._live(ids or set())
+            if ids is not None and all(self._has(load.sizes) for load in loads.values()):
+                return loads
+        raise LakeError(
+            f"What {self.table.name} held at {moment:%Y-%m-%d %H:%M:%S} UTC has been vacuumed. "
+            f"`lake history {self.table.name}` lists the loads that are kept."
+        )
+
+    def as_built(self, load: Load) -> Table:
+        return as_built(self.store, self.table, load)
+
+    def clashes(self, load: Load) -> bool:
+        """Whether it cannot stand beside the other live partitions, so that all must change."""
+        others = [v for key, v in self.published().items() if key != load.partition]
+        shape = others and shape_of(self.as_built(load))
+        return any(
+            not self.table.can_have(other.partition) or shape_of(self.as_built(other)) != shape
+            for other in others
+        )
+
+    def _live(self, ids: set[str]) -> dict[str, Load]:
         loads, built_on = list[Load](), set[str]()
         # The newest usually accounts for all of them.
         for asked in (sorted(ids)[-1:], sorted(ids)[:-1]):
@@ -112,11 +142,22 @@ class LakeTable:
                     ):
                         return
                     raise ConflictError(f"Another run published {self.table.name} meanwhile.")
-                before, after = (v.files if v else () for v in (live, load))
-                if self._log.commit(partition, before, after):
+                if load and self.clashes(load):
+                    raise ConflictError(f"Another run changed the columns of {self.table.name}.")
+                before, after = ({partition: v.files if v else ()} for v in (live, load))
+                if self._log.commit(self.as_built(next(filter(None, [load, live]))), after, before):
                     return
             time.sleep(random.uniform(0, 0.02 * attempt))
         raise ConflictError(f"Other runs kept changing {self.table.name}.")
+
+    def swap(self, loads: Sequence[Load], replaces: Mapping[str, Load]) -> None:
+        """Makes these all of its content, in one commit, if that is still `replaces`."""
+        with self._lock:
+            files = {load.partition: load.files for load in loads}
+            if self.published() != replaces or not self._log.commit(
+                self.as_built(loads[0]), files, None
+            ):
+                raise ConflictError(f"Another run published {self.table.name} meanwhile.")
 
     def hold(self, load: Load, fingerprint: str) -> None:
         """Lets `load` count as up to date while the inputs have this fingerprint."""
@@ -163,9 +204,6 @@ class LakeTable:
         """Nothing is published after this. The loads' files stay, for a vacuum."""
         with self._lock:
             self._log.delete()
-
-    def check_declaration(self) -> None:
-        self._log.check_declaration()
 
     def _record_path(self, load_id: str) -> str:
         return f"{self.record_folder(load_id)}/load.json"

@@ -1,15 +1,16 @@
 """A table's Delta log, through delta-rs: which files are live, and commits that change that."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 from deltalake import CommitProperties, DeltaTable, Field, Schema, TableFeatures
 from deltalake.exceptions import DeltaError, TableNotFoundError
 from deltalake.schema import PrimitiveType
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
-from lake_platform.declarations.errors import DamagedError, EmptiedError, LakeError, TransientError
+from lake_platform.declarations.errors import DamagedError, EmptiedError, TransientError
 from lake_platform.declarations.table import Table
 from lake_platform.lake.changes import files_changed
 from lake_platform.lake.load import DataFile
@@ -20,6 +21,8 @@ _DELTA_TYPES = {"varchar": "string", "bigint": "long", "timestamp": "timestamp_n
 """The other types have the same name in SQL."""
 # Delta's own retry would rebase a commit that lost a race. Here the loser looks again first.
 _NO_REBASE = CommitProperties(max_commit_retries=0)
+Files = Mapping[str, Sequence[DataFile]]
+"""By partition."""
 
 
 class DeltaLog:
@@ -42,16 +45,29 @@ class DeltaLog:
                 self._delta = self._open()
             # Listing the files reads the log again, which on S3 is many requests.
             if self._live[0] != self._version():
-                uris = self._delta.file_uris() if self._delta else []
-                self._live = self._version(), {uri.split("/")[-2] for uri in uris}
+                self._live = self._version(), _folders(self._delta)
             return self._live[1]
 
-    def commit(self, partition: str, before: Sequence[DataFile], after: Sequence[DataFile]) -> bool:
-        """False if the log has moved on since it was last read."""
+    def live_folders_at(self, moment: datetime) -> set[str] | None:
+        """None if the log no longer reaches back that far."""
+        self.live_folders()
+        with self._reaching():
+            commits = list(self._delta.history()) if self._delta else []
+            earlier = [c["version"] for c in commits if c["timestamp"] <= moment.timestamp() * 1000]
+            if not earlier:
+                return None if commits and commits[-1]["version"] else set()
+            try:
+                then = DeltaTable(self.store.uri(self.table.path), max(earlier), self._options)
+            except DeltaError:
+                return None
+            return _folders(then)
+
+    def commit(self, shape: Table, after: Files, before: Files | None) -> bool:
+        """Without `before`, `after` replaces every partition. False if the log has moved on."""
         with self._reaching():
             version = self._version()
             try:
-                self._write(partition, before, after)
+                self._write(shape, after, before)
             except DeltaError:
                 self.live_folders()
                 if self._version() == version:
@@ -64,24 +80,6 @@ class DeltaLog:
         self.store.delete(self.folder)
         self._delta, self._live = None, (None, set())
 
-    def check_declaration(self) -> None:
-        """Delta would take any schema, and older partitions would no longer fit it."""
-        if not self._delta:
-            return
-        stored = {field.name: field for field in self._delta.schema().fields}
-        declared = {field.name: field for field in self._schema().fields}
-        # A table without such partitions is replaced whole, so a column can become required.
-        loose = (
-            {} if self.table.partitioning else {f.name: f for f in self._schema(loose=True).fields}
-        )
-        changed = [n for n, field in stored.items() if field not in (declared.get(n), loose.get(n))]
-        changed += [n for n, field in declared.items() if n not in stored and not field.nullable]
-        if changed:
-            raise LakeError(
-                f"The declaration of {self.table.name} changes {', '.join(changed)}, but a "
-                f"published table can only gain nullable columns. Undo the change, or {self._anew}."
-            )
-
     @property
     def _anew(self) -> str:
         folder = self.store.uri(self.table.path)
@@ -89,26 +87,26 @@ class DeltaLog:
             return f"delete {folder}, which loses its past versions for good"
         return f"delete {folder} and run again to rebuild it from bronze"
 
-    def _write(self, partition: str, before: Sequence[DataFile], after: Sequence[DataFile]) -> None:
-        values = {name: str(v) for name, v in self.table.partition_values(partition).items()}
-        now, inside = int(time.time() * 1000), f"{self.table.path}/"
-        gone, come = files_changed(before, after)
-        added = [
-            AddAction(
-                f.path.removeprefix(inside),
-                f.size,
-                values,
-                now,
-                True,
-                delta_statistics(f, self.table),
-            )
-            for f in come
-        ]
-        if not self._delta:
+    def _write(self, shape: Table, after: Files, before: Files | None) -> None:
+        now, inside, schema = int(time.time() * 1000), f"{self.table.path}/", _schema(shape)
+        added, removed, keeps = [], [], False
+        for partition, files in after.items():
+            values = {name: str(v) for name, v in shape.partition_values(partition).items()}
+            held = before[partition] if before else ()
+            gone, come = files_changed(held, files)
+            for f in come:
+                path, statistics = f.path.removeprefix(inside), delta_statistics(f, shape)
+                added.append(AddAction(path, f.size, values, now, True, statistics))
+            # Only an overwrite changes the schema, and only an append keeps files.
+            if keeps := len(gone) < len(held):
+                paths = ((f.path.removeprefix(inside), f.size) for f in gone)
+                removed += [RemoveAction(path, True, now, size, {**values}) for path, size in paths]
+        if not self._delta or self._delta.metadata().partition_columns != list(values):
             create_table_with_add_actions(
                 self.store.uri(self.table.path),
-                self._schema(),
+                schema,
                 added,
+                mode="overwrite" if self._delta else "error",
                 partition_by=list(values) or None,
                 name=self.table.name,
                 description=self.table.description,
@@ -117,25 +115,17 @@ class DeltaLog:
                 commit_properties=_NO_REBASE,
             )
             return
-        self.check_declaration()
         # Delta takes such a column without the feature, and then cannot open the table.
-        has_times = any(column.type.kind == "timestamp" for column in self.table.columns)
+        has_times = any(column.type.kind == "timestamp" for column in shape.columns)
         if has_times and "timestampNtz" not in (self._delta.protocol().reader_features or ()):
             self._delta.alter.add_feature(
                 TableFeatures.TimestampWithoutTimezone, True, commit_properties=_NO_REBASE
             )
-        # Only an overwrite changes the schema, and only an append keeps files.
-        keeps = len(gone) < len(before)
-        removed = [
-            RemoveAction(f.path.removeprefix(inside), True, now, f.size, {**values})
-            for f in gone
-            if keeps
-        ]
-        filters = [(name, "=", value) for name, value in values.items() if not keeps]
+        filters = [(name, "=", value) for name, value in values.items() if before and not keeps]
         self._delta.create_write_transaction(
             [*added, *removed],
             "append" if keeps else "overwrite",
-            self._schema(),
+            schema,
             list(values),
             filters or None,
             commit_properties=_NO_REBASE,
@@ -161,18 +151,6 @@ class DeltaLog:
     def _version(self) -> int | None:
         return self._delta.version() if self._delta else None
 
-    def _schema(self, *, loose: bool = False) -> Schema:
-        return Schema(
-            [
-                Field(
-                    c.name,
-                    PrimitiveType(_DELTA_TYPES.get(c.type.sql, c.type.sql)),
-                    nullable=c.nullable or loose,
-                )
-                for c in self.table.columns
-            ]
-        )
-
     def emptied(self, path: str) -> EmptiedError:
         return EmptiedError(f"{self.store.uri(path)} is empty. Run: lake run {self.table.name}")
 
@@ -191,3 +169,12 @@ class DeltaLog:
             raise TransientError(
                 f"The Delta log at {self.store.uri(self.table.path)} is out of reach: {error}"
             ) from error
+
+
+def _schema(table: Table) -> Schema:
+    kinds = ((c, PrimitiveType(_DELTA_TYPES.get(c.type.sql, c.type.sql))) for c in table.columns)
+    return Schema([Field(column.name, kind, nullable=column.nullable) for column, kind in kinds])
+
+
+def _folders(delta: DeltaTable | None) -> set[str]:
+    return {uri.split("/")[-2] for uri in delta.file_uris()} if delta else set()

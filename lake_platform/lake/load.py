@@ -96,6 +96,14 @@ class Load(Struct, frozen=True, rename={"checks": "verdicts"}):
     generated: bool
     """Some of its input is sample data."""
     growth: Growth = Growth()
+    types: Mapping[str, str] = {}
+    key: Sequence[str] | None = None
+    """As they were declared. A load of format 1 has neither."""
+
+    @property
+    def names(self) -> list[str]:
+        """Of the table's own columns."""
+        return [name for name in self.columns if name != ORIGIN.name]
 
     @property
     def sizes(self) -> dict[str, int | None]:

@@ -47,6 +47,10 @@ class Store(ABC):
         """Every file under the folder, at any depth, in order of path."""
 
     @abstractmethod
+    def folders(self, folder: str) -> list[str]:
+        """The names of those directly in it."""
+
+    @abstractmethod
     def read(self, path: str) -> bytes | None: ...
 
     @abstractmethod
@@ -117,6 +121,9 @@ class Folder(Store):
                     stamp = f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
                     entries.append(Entry(inside + item.name, stat.st_size, stat.st_mtime, stamp))
         return sorted(entries, key=lambda entry: entry.path)
+
+    def folders(self, folder: str) -> list[str]:
+        return sorted(path.name for path in (self._folder / folder).glob("*") if path.is_dir())
 
     def sizes(self, paths: Collection[str]) -> dict[str, int]:
         return {

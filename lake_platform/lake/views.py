@@ -1,11 +1,11 @@
 """Published loads as DuckDB views: tables, their rejects and the ledger."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from duckdb import DuckDBPyConnection
 
-from lake_platform.declarations.columns import BIGINT, TEXT, TIMESTAMP, Column
+from lake_platform.declarations.columns import BIGINT, TEXT, TIMESTAMP, Column, type_named
 from lake_platform.declarations.table import Table
 from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.ids import time_of
@@ -45,21 +45,32 @@ def select_rows(columns: Sequence[Column], rows: Iterable[Sequence[object]] = ()
     return f"select {casts} from (values {values}) as listed({names}) where {literal(bool(tuples))}"
 
 
-def select_loads(store: Store, table: Table, loads: Iterable[Load]) -> str:
-    """The declared columns. A load from before a column was declared has NULL there."""
+def select_loads(store: Store, columns: Sequence[Column], loads: Iterable[Load]) -> str:
+    """The declared columns, which SQL files are written for."""
     files: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for load in loads:
         files[tuple(load.columns)] += [store.uri(file.path) for file in load.files]
-    selects = []
-    for present, uris in files.items():
-        columns = ", ".join(
-            identifier(column.name)
-            if column.name in present
-            else f"cast(null as {column.type.sql}) as {identifier(column.name)}"
-            for column in table.columns
-        )
-        selects.append(f"select {columns} from {read_parquet(uris)}")
-    return " union all ".join(selects) or select_rows(table.columns)
+    selects = (
+        f"select {', '.join(cell_of(c, present) for c in columns)} from {read_parquet(uris)}"
+        for present, uris in files.items()
+    )
+    return " union all ".join(selects) or select_rows(columns)
+
+
+def cell_of(column: Column, present: Collection[str]) -> str:
+    """A load from before a column was renamed has its old name, and before it was added, NULL."""
+    own = next(
+        (identifier(name) for name in (column.name, column.was) if name and name in present), None
+    )
+    return f"{own or f'cast(null as {column.type.sql})'} as {identifier(column.name)}"
+
+
+def select_published(store: Store, loads: Collection[Load]) -> str:
+    """The columns that they have, which readers see until a change has been built."""
+    newest_first = sorted(loads, key=lambda load: load.id, reverse=True)
+    types = {n: load.types.get(n, "varchar") for load in newest_first[::-1] for n in load.names}
+    names = dict.fromkeys(name for load in newest_first for name in load.names)
+    return select_loads(store, [Column(name, type_named(types[name])) for name in names], loads)
 
 
 def create_views(
@@ -72,7 +83,7 @@ def create_views(
         if not loads:
             continue
         name = identifier(table.name)
-        rows = select_loads(store, table, loads.values())
+        rows = select_published(store, loads.values())
         uris = [store.uri(path) for load in loads.values() for path in load.reject_files]
         shown = identifiers(column.name for column in REJECT_COLUMNS)
         rejects = (

@@ -12,6 +12,7 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.request import Request
 from lake_platform.build.steps import Result
 from lake_platform.declarations.errors import LakeError
+from lake_platform.lake.frames import as_frame
 from lake_platform.lake.publishing import reading
 from lake_platform.sources.sessions import Sessions
 
@@ -71,12 +72,7 @@ class LakeIOManager(StoringIOManager):
             raise LakeError(f"{name} is not loaded yet. Materialize it first.")
         with reading(stored, loads.values()) as rows:
             arrow = rows.to_arrow_table()
-        if context.dagster_type.typing_type is type(arrow):
-            return arrow
-        import pandas as pd
-
-        # Arrow-backed, so that integers with gaps stay integers and money stays exact.
-        return arrow.to_pandas(types_mapper=pd.ArrowDtype)
+        return arrow if context.dagster_type.typing_type is type(arrow) else as_frame(arrow)
 
 
 class DatabaseIOManager(StoringIOManager):

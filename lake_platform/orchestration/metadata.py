@@ -72,8 +72,8 @@ def table_metadata(recipe: Recipe) -> dict[str, Any]:
         for column, sources in column_lineage(recipe).items()
     }
     file, line = str(recipe.sql.path if recipe.sql else table.sql_folder / f"{table.name}.sql"), 1
-    if code := table.computation and getattr(table.computation.function, "__code__", None):
-        file, line = code.co_filename, code.co_firstlineno
+    if recipe.python:
+        file, line = str(recipe.python.path), recipe.python.line
     link = dg.LocalFileCodeReference(file_path=file, line_number=line, label="transform")
     return column_schema(table.columns) | {
         "dagster/column_lineage": dg.TableColumnLineage(origins),

@@ -22,7 +22,7 @@ def simplified(heading: str) -> str:
 
 
 def spellings(column: Column) -> Sequence[str]:
-    return [*column.aliases, column.name]
+    return [*column.aliases, column.name, *filter(None, [column.was])]
 
 
 def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, list[str]]:

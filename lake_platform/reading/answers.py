@@ -1,12 +1,14 @@
 """Answers a business question on whichever database serves the tables."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow as pa
 from sqlglot import exp
 
 from lake_platform.build.transform import sql_file
+from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.question import Question, Value
 from lake_platform.serving.target import Target
 
@@ -32,3 +34,14 @@ def expanded(path: Path, values: Mapping[str, Value]) -> exp.Expr:
         if other != path and other.exists()
     }
     return exp.expand(file.bound(values), shared, copy=False)  # type: ignore[arg-type]
+
+
+def moment_of(time: str | datetime | None) -> datetime | None:
+    if isinstance(time, str):
+        try:
+            time = datetime.fromisoformat(time.strip())
+        except ValueError:
+            raise UsageError(
+                f"{time!r} is not a time. Write 2024-01-31T18:00, or add +01:00."
+            ) from None
+    return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)

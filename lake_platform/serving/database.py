@@ -20,7 +20,7 @@ from lake_platform.lake.duck import CORES
 from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal, literals
-from lake_platform.serving.ddl import Dialect, partition_rows, primary_key, qualified
+from lake_platform.serving.ddl import Dialect, partition_rows, qualified
 from lake_platform.serving.difference import Rows, difference
 from lake_platform.serving.one_query import require_one_query
 from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
@@ -35,9 +35,12 @@ _WRITING = "begin isolation level read committed"
 # SQLSTATE classes: the connection, resources and the operator; then lost races.
 _PASSING_STATES = ("08", "53", "57", "58")
 _RACE_STATES = ("40", "23505", "42P06", "42P07", "42710")
+_VIEW_REMEDY = "Nothing changed there. Drop what depends on the table, run again, and put it back."
 _REMEDIES = {
     "08": "Check that it runs, and that its address and security group let this machine in.",
     "28": "Check the user and password in {setting}.",
+    "0A000": _VIEW_REMEDY,
+    "2BP01": _VIEW_REMEDY,
     "3D": "Create the database, or correct its name in {setting}.",
     "25": "Tables change through `lake run` alone, which needs a server that is not read-only.",
     "42501": "The user must own the schema {schema} and its tables, or be allowed to create it.",
@@ -117,6 +120,16 @@ class Database(Target):
             time.sleep(self._settings.retry_seconds * attempt)
         return self._attended(load)
 
+    def drop(self, served: str) -> None:
+        def drop(cursor: Cursor) -> None:
+            cursor.execute(_WRITING)
+            self._lock(cursor, served)
+            cursor.execute(f"drop table {qualified(self._schema, served)}")
+            cursor.execute(f"delete from {self._loads} where table_name = {literal(served)}")
+            cursor.execute("commit")
+
+        self._attended(drop)
+
     def query(self, sql: str) -> pa.Table:
         require_one_query(sql, self.dialect)
 
@@ -147,9 +160,14 @@ class Database(Target):
         name, own = self._name_of(table), literal(served)
         self._lock(cursor, served)
         # Under the lock, so that a slow run cannot put an older load over a newer one.
-        published = self._lake.table(table).published()
-        claim = Schema(cursor, self.dialect, self._schema).claim(table, self._lake, adopt=adopt)
+        stored, schema = self._lake.table(table), Schema(cursor, self.dialect, self._schema)
+        published = stored.published()
+        for load in list(published.values())[:1]:
+            table = stored.as_built(load)
+        claim = schema.claim(table, self._lake, adopt=adopt)
         held = self._records(cursor, [served])[served] if claim is Claim.OWNED else {}
+        if not all(map(table.can_have, held)):
+            held = {}
         # Rows that no record accounts for all go, so all of the lake's must come in the same step.
         is_foreign = claim is not Claim.CREATED and not held
         loads = [load for key, load in published.items() if key == partition or is_foreign]
@@ -157,9 +175,8 @@ class Database(Target):
         if anew or not loads or not self._patched(cursor, table, held.get(partition), loads[0]):
             come = [Rows(self._lake.store, load.files, load.columns) for load in loads]
             self._replace_rows(cursor, table, f"delete from {name} where {rows}", come)
-            if claim is Claim.CREATED and table.key and not self.dialect.distributes:
-                # An index is built faster at once than row by row.
-                cursor.execute(f"alter table {name} add {primary_key(table)}")
+            if rows == "true":
+                schema.add_key(table)
             [(count,)] = rows_of(cursor, f"select count(*) from {name} where {rows}")
             if count != (wanted := sum(load.rows_kept for load in loads)):
                 raise LakeError(

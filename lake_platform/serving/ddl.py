@@ -22,6 +22,8 @@ class Dialect:
     sized_text: bool
     distributes: bool
     """It has distribution and sort keys, and no indexes."""
+    alters_columns: bool
+    """Within a transaction. Otherwise a column is dropped, and added again as nullable."""
     backslash_escapes: bool
     reads_only: bool
     """Any query runs in a read-only transaction. Redshift refuses those that need a work table."""
@@ -92,6 +94,7 @@ POSTGRES = Dialect(
     "postgres",
     sized_text=False,
     distributes=False,
+    alters_columns=True,
     backslash_escapes=False,
     reads_only=True,
     text_order=' collate "C"',
@@ -100,6 +103,7 @@ REDSHIFT = Dialect(
     "redshift",
     sized_text=True,
     distributes=True,
+    alters_columns=False,
     backslash_escapes=True,
     reads_only=False,
     text_order="",

@@ -38,6 +38,7 @@ def difference(
     """None where replacing all rows is quicker."""
     names = table.column_names
     has_all = all(set(names) <= set(load.columns) for load in (before, after))
+    has_all &= all(before.types.get(name, kind) == kind for name, kind in after.types.items())
     if not has_all or not before.rows_kept or after.rows_kept < before.rows_kept / 2:
         return None
     gone, come = files_changed(before.files, after.files)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -81,7 +82,7 @@ class Embedded(Target):
             contents = {
                 "lake": self._lake.store.root,
                 "schema": self._settings.schema,
-                "views": {name: t.column_names for name, t in self._catalog.queryable.items()},
+                "views": list(self._catalog.queryable),
                 "loads": {table.name: _ids(loads) for table, loads in published.items()},
             }
             wanted = json.dumps(contents).encode()
@@ -96,14 +97,18 @@ class Embedded(Target):
             self._home.write(_CONTENTS, wanted)
 
     @contextmanager
-    def result(self, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
+    def result(self, sql: str, as_of: datetime | None = None) -> Iterator[duckdb.DuckDBPyRelation]:
         """Only the tables that the SQL names are opened."""
         require_read_only(sql)
         words = set(re.findall(r"\w+", sql.lower()))
         named = {name: t for name, t in self._catalog.queryable.items() if name in words}
-        published = {table: self._lake.table(table).published() for table in named.values()}
-        if not words.isdisjoint(_ASKS_ABOUT_ALL):
-            published = self._lake.published(self._catalog.tables.values())
+        about_all, tables = not words.isdisjoint(_ASKS_ABOUT_ALL), self._catalog.tables.values()
+        if as_of:
+            wanted = tables if about_all else named.values()
+            published = {table: self._lake.table(table).published_at(as_of) for table in wanted}
+        else:
+            published = {table: self._lake.table(table).published() for table in named.values()}
+            published = self._lake.published(tables) if about_all else published
         with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
             create_views(connection, self._lake.store, published, self._settings.schema)
             try:
@@ -111,8 +116,9 @@ class Embedded(Target):
             except duckdb.Error as error:
                 absent = re.search(r"Table with name \W*(?:\w+\.)?(\w+)", str(error))
                 if absent and (table := self._catalog.queryable.get(absent[1].lower())):
+                    fate = f"is not loaded yet. Run: lake run {table.domain}"
                     raise LakeError(
-                        f"{absent[1]} is not loaded yet. Run: lake run {table.domain}"
+                        f"{absent[1]} {'was not loaded then.' if as_of else fate}"
                     ) from error
                 hint = (
                     f"\n`lake status` lists the tables.{self._catalog.mistakes}" if absent else ""

@@ -8,7 +8,8 @@ from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal
-from lake_platform.serving.ddl import UNCLAIMED, Dialect, qualified
+from lake_platform.serving.altering import Served, alteration
+from lake_platform.serving.ddl import UNCLAIMED, Dialect, primary_key, qualified
 
 Cursor = Any
 LOADS_TABLE = "_lake_loads"
@@ -18,7 +19,8 @@ _OWNER = re.compile(r"\[lake (\w+)\]$")
 
 class Claim(Enum):
     CREATED = auto()
-    ADOPTED = auto()
+    TO_REPLACE = auto()
+    """It was adopted or altered, so that none of its rows can stay."""
     OWNED = auto()
 
 
@@ -43,15 +45,16 @@ class Schema:
         return {name: mark[1] if mark else None for name, mark in marks.items()}
 
     def claim(self, table: Table, lake: Lake, *, adopt: bool) -> Claim:
-        """Creates, adopts or extends the table. Where keys are indexes, a new one has none yet."""
+        """Creates, adopts or alters the table. Where keys are indexes, a new one has none yet."""
         assert table.serve
         served, dialect, owners = table.serve.name, self._dialect, self.owners()
         name, owner = qualified(self._name, served), owners.get(served)
+        keeps_rows = False
         if served not in owners:
             definition = dialect.definition(table, with_key=dialect.distributes)
             self._cursor.execute(f"create table {name} {definition}")
         elif lake.owns(owner) or adopt or (not owner and self._awaits_a_lake(served)):
-            self._reconcile_columns(table, served)
+            keeps_rows = self._alter(table, lake) and lake.owns(owner)
         else:
             maker = "another lake, or by this one in another place" if owner else "someone else"
             raise LakeError(
@@ -59,54 +62,70 @@ class Schema:
                 "and is left as it is. Set LAKE_SCHEMA to another schema, or run with --adopt to "
                 "replace its rows."
             )
-        if owner == lake.owner:
+        if owner == lake.owner and keeps_rows:
             return Claim.OWNED
         comment = dialect.text(f"{table.description} [lake {lake.owner}]")
         self._cursor.execute(f"comment on table {name} is {comment}")
         for column in table.columns:
             self._cursor.execute(dialect.describe(name, column))
-        if lake.owns(owner):
+        if keeps_rows:
             return Claim.OWNED
-        return Claim.ADOPTED if served in owners else Claim.CREATED
+        return Claim.TO_REPLACE if served in owners else Claim.CREATED
 
     def _awaits_a_lake(self, served: str) -> bool:
         return self._comments(1)[served].endswith(UNCLAIMED) and not self._rows(
             f"select 1 from {qualified(self._name, served)} limit 1"
         )
 
-    def columns(self, served: str) -> dict[str, str]:
-        """Each one's type."""
-        return dict(
-            self._rows(
-                "select cast(a.attname as varchar), "
-                "cast(format_type(a.atttypid, a.atttypmod) as varchar) "
-                "from pg_attribute a join pg_class c on c.oid = a.attrelid "
-                "join pg_namespace n on n.oid = c.relnamespace "
-                f"where n.nspname = {literal(self._name)} and c.relname = {literal(served)} "
-                "and a.attnum > 0 and not a.attisdropped"
-            )
+    def columns(self, served: str) -> dict[str, Served]:
+        found = self._rows(
+            "select cast(a.attname as varchar), "
+            "cast(format_type(a.atttypid, a.atttypmod) as varchar), not a.attnotnull "
+            f"from pg_attribute a {self._of('a.attrelid', served)} "
+            "and a.attnum > 0 and not a.attisdropped"
+        )
+        return {name: Served(*rest) for name, *rest in found}
+
+    def add_key(self, table: Table) -> None:
+        """After the rows, since an index is built faster at once than row by row."""
+        assert table.serve
+        if table.key and not self._key(table.serve.name)[0]:
+            present = self.columns(table.serve.name)
+            if not any(present[name].nullable for name in table.key):
+                name = qualified(self._name, table.serve.name)
+                self._cursor.execute(f"alter table {name} add {primary_key(table)}")
+
+    def _key(self, served: str) -> tuple[str | None, list[str]]:
+        for name, definition in self._rows(
+            "select cast(conname as varchar), pg_get_constraintdef(k.oid) from pg_constraint k "
+            f"{self._of('k.conrelid', served)} and contype = 'p'"
+        ):
+            return name, re.findall(r"\w+", definition.partition("(")[2].partition(")")[0])
+        return None, []
+
+    def _of(self, table_id: str, served: str) -> str:
+        return (
+            f"join pg_class c on c.oid = {table_id} join pg_namespace n on n.oid = c.relnamespace "
+            f"where n.nspname = {literal(self._name)} and c.relname = {literal(served)}"
         )
 
-    def _reconcile_columns(self, table: Table, served: str) -> None:
-        present = self.columns(served)
-        declared = {column.name: self._dialect.type_of(column) for column in table.columns}
-        new = [column for column in table.columns if column.name not in present]
-        problems = [
-            f"{column} is {kind} there, but "
-            + (f"declared as {declared[column]}" if column in declared else "not declared")
-            for column, kind in present.items()
-            if declared.get(column) != kind
-        ]
-        problems += [f"{c.name} is new and not nullable" for c in new if not c.nullable]
-        if problems:
+    def _alter(self, table: Table, lake: Lake) -> bool:
+        """Whether its rows are still there. A column that someone else made is never dropped."""
+        assert table.serve
+        name, present = qualified(self._name, table.serve.name), self.columns(table.serve.name)
+        key_name, key = self._key(table.serve.name)
+        old_key = key_name if key != list(table.key) else None
+        change = alteration(self._dialect, name, table, present, old_key)
+        loads = lake.table(table).history() if change.dropped else ()
+        if foreign := set(change.dropped) - {column for load in loads for column in load.names}:
             raise LakeError(
-                f"{self._name}.{served} is incompatible with its declaration: "
-                f"{'; '.join(problems)}. Alter the table to match, or drop it and run again."
+                f"{self._name}.{table.serve.name} is incompatible with its declaration: it has "
+                f"{', '.join(sorted(foreign))}, which no load of {table.name} had. "
+                "Drop or declare that."
             )
-        name = qualified(self._name, served)
-        for column in new:
-            self._cursor.execute(f"alter table {name} add column {self._dialect.column(column)}")
-            self._cursor.execute(self._dialect.describe(name, column))
+        for statement in [f"delete from {name}"] * (not change.keeps_rows) + [*change.statements]:
+            self._cursor.execute(statement)
+        return change.keeps_rows
 
     def _comments(self, column_number: int) -> dict[str, str]:
         """By table, that of one column, or with 0 the table's own."""

@@ -18,7 +18,6 @@ from lake_platform_tests.harness.driver import Lake
 FILES = {
     "__init__.py": """
 from lake_platform import *
-from .compute import total
 
 months = Partitioning("month", "2020-01", ["month"])
 ID, MONTH = Column("id", INT, "Its number."), Column("month", TEXT)
@@ -34,15 +33,15 @@ sources = [
 ]
 shops, staff, notes = (table(name, ID, key=["id"]) for name in ("shops", "staff", "notes"))
 sales = table("sales", MONTH, ID, partition_by=months, references=[Reference("id", staff)], serve=Warehouse("sold"))
-summed = table("summed", ID, computation=Computation(total, ["sales"]), checks=[Check("positive", "")])
+summed = table("summed", ID, checks=[Check("positive", "")])
 noted = table("noted", ID, optional_inputs=["notes"])
 domain = Domain(name="shop", description="", sources=sources, tables=[shops, staff, notes, sales, summed, noted])
 """,
-    "compute.py": """
-def total(fetch):
+    "summed.py": """
+def transform(sales: "Fetch"):
     from .resample import QUERY
 
-    return fetch(QUERY).read_all()
+    return sales(QUERY).read_all()
 
 
 def unused():
@@ -136,7 +135,7 @@ CASES = {
     "SQL": (edit("noted.sql", "union", "union all"), {}, "noted"),
     "a description": (edit("__init__.py", "Its number.", "The id."), {}, ""),
     "a helper": (edit("resample.py", "sum(", "max("), {}, "summed"),
-    "a function that no table uses": (edit("compute.py", "return 1", "return 22"), {}, ""),
+    "a function that no table uses": (edit("summed.py", "return 1", "return 22"), {}, ""),
     "a check's SQL": (edit("checks/positive.sql", "> 0", "> 10"), {}, "summed"),
     "a check that no longer blocks": (
         edit("__init__.py", '"positive", ""', '"positive", "", False'),

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
 from lake_platform import (
     FLOAT,
     INT,
     Column,
-    Computation,
     Layer,
     Table,
     Warehouse,
-    arrow_schema,
     text,
 )
 from lake_platform.domains.pnadc.indicators import PUBLISHED
@@ -22,21 +17,13 @@ from lake_platform.domains.pnadc.microdata import (
     QUARTER,
     QUARTERS,
     YEAR,
-    clean_pnadc_microdata,
 )
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from lake_platform import Fetch
-    from lake_platform.domains.pnadc.survey import Key
 
 GROUPS = [
     *("all", "women", "men", "adult_women"),
     *("branca", "preta", "amarela", "parda", "indigena", "ignorado"),
 ]
-_CELL = ["state_id", "state", "region", "sex", "color", "sex = 'mulher' and age between 20 and 40"]
-_SUBGROUP = [
+SUBGROUP = [
     Column("geography", LABEL, "brasil, or the name of a region or a state."),
     Column("geography_level", LABEL, "country, region or state."),
     Column("state_id", INT, "A state's code, to join ibge_states.", nullable=True),
@@ -59,35 +46,12 @@ RESULT = [
 ]
 
 
-def _subgroups_of(cell: Key) -> Iterator[Key]:
-    state_id, state, region, sex, color, adult_woman = cell
-    places = [("brasil", "country", None), (region, "region", None), (state, "state", state_id)]
-    by_sex = {"mulher": "women", "homem": "men"}.get(sex)
-    for group in filter(None, ["all", by_sex, adult_woman and "adult_women", color]):
-        for place in places:
-            yield *place, group
-
-
-def _estimate_quarter(fetch: Fetch) -> pa.Table:
-    import pyarrow as pa
-
-    from lake_platform.domains.pnadc.survey import Survey
-
-    one = fetch(f"select year, quarter from {clean_pnadc_microdata.name} limit 1")
-    [period] = one.read_all().to_pylist()
-    found = Survey(fetch, **period).estimates(PUBLISHED, _CELL, subgroups_of=_subgroups_of)
-    names = [column.name for column in _SUBGROUP]
-    rows = [period | dict(zip(names, subgroup, strict=True)) | row for subgroup, row in found]
-    return pa.Table.from_pylist(rows, arrow_schema(pnadc_estimates.columns))
-
-
 pnadc_estimates = Table(
     name="pnadc_estimates",
     layer=Layer.GOLD,
     description="Weighted estimates for Brazil, its regions and states, with sampling errors.",
-    columns=[YEAR, QUARTER, *_SUBGROUP, *RESULT],
+    columns=[YEAR, QUARTER, *SUBGROUP, *RESULT],
     key=["year", "quarter", "geography", "population_group", "indicator"],
     partition_by=QUARTERS,
-    computation=Computation(_estimate_quarter, [clean_pnadc_microdata.name]),
     serve=Warehouse("pnadc_estimates", small=True, sort_by=["year", "quarter"]),
 )
