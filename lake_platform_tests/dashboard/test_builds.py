@@ -17,20 +17,17 @@ page = Page("Shop", [Section("Sales", figures=[sold])])
 """
 
 
-@pytest.fixture(scope="module")
-def script(tmp_path_factory):
-    """The chart script, bundled once for all the homes of this module."""
-    empty = Lake(tmp_path_factory.mktemp("empty"), LAKE_DOMAINS="ibge")
+def test_an_empty_home_gets_a_site_and_bundles_the_chart_script(tmp_path):
+    empty = Lake(tmp_path, LAKE_DOMAINS="ibge")
+    empty.shares_chart_script = False
     empty("dashboard", "--build-only")
     assert "Nothing is loaded yet" in (site_of(empty) / "index.html").read_text()
-    return next(site_of(empty).glob("vega-*.js"))
+    assert list(site_of(empty).glob("vega-*.js"))
 
 
 @pytest.fixture
-def shop(lake, script):
+def shop(lake):
     """Two domains of a user's own: `shop` has a page, and `health` has none."""
-    (lake.home / "dashboard").mkdir(parents=True)
-    (lake.home / "dashboard" / script.name).symlink_to(script)
     (lake.folder / "sales.csv").write_text("buyer,sold\nana,3\nbia,4\n")
     lake.env["LAKE_DOMAINS"] = "shop,health"
     lake("new", "shop", "sales.csv")

@@ -5,7 +5,9 @@ from datetime import datetime, timedelta
 import pytest
 import requests
 
+from lake_platform_tests.conftest import require_program
 from lake_platform_tests.dashboard.visiting import Visitor, serving, site_of
+from lake_platform_tests.harness.browser import chromium
 from lake_platform_tests.harness.driver import Lake
 
 DOMAINS = ["climate", "ibge", "immigration", "pnadc", "taxi"]
@@ -31,10 +33,19 @@ def url(lake):
         yield url
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """One for the module, since each visitor has cookies, a cache and a clock of their own."""
+    require_program("chromium")
+    with chromium() as launched:
+        yield launched
+
+
 @pytest.fixture
 def visitor(browser, url):
     visitor = Visitor(browser, url)
     yield visitor
+    visitor.page.close()
     assert visitor.complaints == []
 
 

@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,6 +15,8 @@ import pytest
 from click.testing import CliRunner
 
 from lake_platform.cli.main import main
+from lake_platform.dashboard.scripts import bundling_script
+from lake_platform.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 _DATA = Path(os.environ.get("REAL_DATA", ROOT.parent / "shared" / "data"))
@@ -26,14 +30,27 @@ def real(path=""):
 
 
 def wait_until(condition, what, seconds=120):
-    deadline = time.monotonic() + seconds
+    deadline = (asked := time.monotonic()) + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Still waiting for {what}"
-        time.sleep(0.1)
+        # A costly question is asked less often, or it would take the cores from what it awaits.
+        time.sleep(min(0.1 + 3 * (time.monotonic() - asked), 1))
+        asked = time.monotonic()
     return result
 
 
+@cache
+def _chart_script():
+    with tempfile.TemporaryDirectory() as home:
+        with bundling_script(Settings(home=Path(home))) as script:
+            pass
+        return script.name, script.read_bytes()
+
+
 class Lake:
+    shares_chart_script = True
+    """Bundling it takes two seconds a home, and gives the same bytes each time."""
+
     def __init__(self, folder, **env):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -47,6 +64,7 @@ class Lake:
 
     def __call__(self, *words, status=0, answer=None):
         """In this process, which spares each call the imports."""
+        self._supply_chart_script(words)
         before = Path.cwd()
         os.chdir(self.folder)
         try:
@@ -63,11 +81,21 @@ class Lake:
         return self(*words, status=1).stderr
 
     def spawn(self, *words, **options):
+        self._supply_chart_script(words)
         command = [sys.executable, "-m", "lake_platform", *map(str, words)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(
             command, cwd=self.folder, env=os.environ | self.env, **pipes | options
         )
+
+    def _supply_chart_script(self, words):
+        folder = self.home / "dashboard"
+        names = [word for word in map(str, words) if not word.startswith("-")]
+        builds_site = names == ["run"] or not {"dashboard", "ui"}.isdisjoint(names)
+        if self.shares_chart_script and builds_site and not folder.exists():
+            name, content = _chart_script()
+            folder.mkdir(parents=True)
+            (folder / name).write_bytes(content)
 
     def query(self, sql, *options):
         return json.loads(self("query", sql, "--format", "json", *options).stdout)
