@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import runpy
@@ -19,6 +20,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_LONGEST_FIRST = ["engines", "orchestration", "serving", "lake", "build", "cli", "dashboard"]
+
 
 def pytest_configure():
     guard = Path(__file__).parent / "harness" / "guard"
@@ -30,15 +33,29 @@ def pytest_configure():
         value = "127.0.0.1,localhost" if name == "no_proxy" else "http://127.0.0.1:9"
         os.environ[name] = os.environ[name.upper()] = value
     os.environ |= servers.AWS | {
-        "PYTHONPATH": str(guard),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(guard), os.environ.get("PYTHONPATH")])),
         "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "SPARK_LOCAL_IP": "127.0.0.1",
         # Each process that a test starts would compile the package anew, and Java optimise it.
         "PYTHONDONTWRITEBYTECODE": "",
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        # NumPy's idle threads would spin on the cores that other tests need.
+        "OPENBLAS_NUM_THREADS": "1",
     }
     multiprocessing.set_forkserver_preload(["lake_platform_tests.harness.preloaded"])
+
+
+def pytest_collection_modifyitems(items):
+    """Long files start first, so that none is left to run alone at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    rank = {folder: place for place, folder in enumerate(_LONGEST_FIRST)}
+    items.sort(key=lambda i: (i.path not in slow, rank.get(i.path.parent.name, len(rank))))
+
+
+def pytest_collection_finish():
+    """What is imported by now lives to the end, and the collector need not visit it."""
+    gc.freeze()
 
 
 def require_program(name):

@@ -74,7 +74,8 @@ class _Front(BaseHTTPRequestHandler):
         with aws.issuing:
             aws.requests.append((self.command, self.path))
             aws.keys_used.add(key)
-            aws.issue()
+            if len(aws.requests) % aws.lifetime == 0:
+                aws.issue()
         if region != aws.region:
             return self.refuse(301, "PermanentRedirect")
         if (

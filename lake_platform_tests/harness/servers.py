@@ -160,7 +160,8 @@ class Postgres(Server):
         return f"postgresql://lake:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{database}"
 
     def arguments(self):
-        return ["-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        # Without fsync (-F), only a crash of the machine loses data, not one of the server.
+        return ["-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", "", "-F"]
 
     def kill(self):
         """As a crash does, but with its workers, which are in sessions of their own."""

@@ -25,6 +25,7 @@ _UI_QUERY = """{
 }"""
 
 
+@pytest.mark.slow
 def test_no_output_log_event_file_or_page_holds_a_secret(shop_on, postgres, mongo):
     shop, history = shop_on("redshift"), postgres.new_database()
     shop.env |= {

@@ -1,5 +1,10 @@
-"""Refuses every address but loopback, in the tests and in each Python process that they start."""
+"""Refuses every address but loopback, in the tests and in each Python process that they start.
 
+It also spares those processes the collector's rounds, as the `lake` command spares itself.
+"""
+
+import atexit
+import gc
 import re
 import sys
 
@@ -18,3 +23,5 @@ def refuse_other_hosts(event, arguments):
 
 
 sys.addaudithook(refuse_other_hosts)
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
