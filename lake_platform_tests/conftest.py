@@ -48,9 +48,8 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     """Long files start first, so that none is left to run alone at the end."""
-    slow = {item.path for item in items if item.get_closest_marker("slow")}
     rank = {folder: place for place, folder in enumerate(_LONGEST_FIRST)}
-    items.sort(key=lambda i: (i.path not in slow, rank.get(i.path.parent.name, len(rank))))
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
 
 
 def pytest_collection_finish():

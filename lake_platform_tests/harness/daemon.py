@@ -1,31 +1,44 @@
 """`lake ui`, with its real web server and daemon, driven as its own pages drive it."""
 
 import json
+import os
 import re
 import signal
 import time
 from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 import psutil
 import requests
+from dagster._core.remote_origin import (
+    RegisteredCodeLocationOrigin,
+    RemoteInstigatorOrigin,
+    RemoteRepositoryOrigin,
+)
+from dagster._core.scheduler import instigation as i
 
+from lake_platform.orchestration.instance import open_instance
+from lake_platform.settings import Settings
 from lake_platform_tests.harness.driver import wait_until
 from lake_platform_tests.harness.servers import free_ports, is_listening
 
 
 @contextmanager
 def dagster_ui(lake, without=()):
-    """`without` names sensors to stop, which is done before their second tick could load anything."""
+    """`without` names sensors to stop, which is done before the daemon starts."""
     [port] = free_ports(1)
-    with (lake.folder / "ui.log").open("w") as log:
-        process = lake.spawn("ui", "--port", port, stdout=log)
+    with (log := lake.folder / "ui.log").open("w") as file:
+        process = lake.spawn("ui", "--port", port, stdout=file)
+
+    def wait_for(condition, what):
+        wait_until(lambda: condition() or process.poll() is not None, what, 240)
+        assert process.poll() is None, log.read_text()
+
     try:
-        wait_until(lambda: is_listening(port) or process.poll() is not None, "the web server")
-        assert process.poll() is None, (lake.folder / "ui.log").read_text()
-        ui = Ui(f"http://127.0.0.1:{port}", lake)
-        for sensor in without:
-            ui.switch(sensor, on=False)
-        yield ui
+        wait_for(lambda: "Dagster is starting" in log.read_text(), "the instance")
+        _stop_sensors(lake, without)
+        wait_for(lambda: is_listening(port), "the web server")
+        yield Ui(f"http://127.0.0.1:{port}", lake)
     finally:
         started = (
             psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
@@ -52,6 +65,25 @@ _NODES = """{assetNodes {
     assetChecksOrError {... on AssetChecks {checks {
         name blocking canExecuteIndividually executionForLatestMaterialization {status evaluation {severity}}}}}
 }}"""
+
+
+def _stop_sensors(lake, names):
+    """In the storage, since on a busy machine they could tick twice before the web server is up."""
+    location = RegisteredCodeLocationOrigin(_REPOSITORY["repositoryLocationName"])
+    repository = RemoteRepositoryOrigin(location, _REPOSITORY["repositoryName"])
+    with patch.dict(os.environ, lake.env), open_instance(Settings.load()) as instance:
+        for name in names:
+            origin = RemoteInstigatorOrigin(repository, name)
+            state = i.InstigatorState(
+                origin,
+                i.InstigatorType.SENSOR,
+                i.InstigatorStatus.STOPPED,
+                i.SensorInstigatorData(),
+            )
+            if stored := instance.get_instigator_state(origin.get_id(), state.selector_id):
+                instance.update_instigator_state(stored.with_status(state.status))
+            else:
+                instance.add_instigator_state(state)
 
 
 def _keys(assets):
