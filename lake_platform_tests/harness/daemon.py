@@ -44,7 +44,9 @@ def dagster_ui(lake, without=()):
             psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
         )
         process.send_signal(signal.SIGINT)
-        psutil.wait_procs(started, timeout=10)
+        # psutil.wait_procs can raise when it meets a process in the moment of its end.
+        with suppress(AssertionError):
+            wait_until(lambda: not any(map(_is_alive, started)), "Dagster to stop", 10)
         for child in [process, *started]:
             with suppress(psutil.NoSuchProcess):
                 child.kill()
@@ -65,6 +67,11 @@ _NODES = """{assetNodes {
     assetChecksOrError {... on AssetChecks {checks {
         name blocking canExecuteIndividually executionForLatestMaterialization {status evaluation {severity}}}}}
 }}"""
+
+
+def _is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
 def _stop_sensors(lake, names):
