@@ -20,7 +20,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_LONGEST_FIRST = ["engines", "orchestration", "serving", "lake", "build", "cli", "dashboard"]
+_LONGEST_FIRST = [
+    "engines",
+    "orchestration",
+    "connectors",
+    "changing",
+    "serving",
+    "lake",
+    "build",
+    "cli",
+    "dashboard",
+]
 
 
 def pytest_configure():

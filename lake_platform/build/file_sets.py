@@ -131,9 +131,10 @@ class FileSet:
         bounded = [
             (n, *f.bounds[term.column]) for n, f in enumerate(files) if term.column in f.bounds
         ]
-        if len(bounded) < 2:
+        # A derived column has nothing to do with the bounds of a stored one of its name.
+        type_ = next((column.type for column in self.columns if column.name == term.column), None)
+        if len(bounded) < 2 or not type_:
             return files
-        type_ = next(column.type for column in self.columns if column.name == term.column)
         ends = [Column("n", INT), Column("least", type_), Column("most", type_)]
         least, most = (term.template.replace("{}", identifier(end.name)) for end in ends[1:])
         apart = self._session.rows(

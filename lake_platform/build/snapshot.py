@@ -34,6 +34,16 @@ class Snapshot:
             self._with_files[source] = {k: d for k, d in self.bronze(source).items() if d.files}
         return self._with_files[source]
 
+    def delivery_read(self, recipe: Recipe, source: Source, partition: str) -> Delivery:
+        """A table that is not split as its source is reads all partitions' files as one."""
+        read = [
+            d for key, d in self.deliveries(source).items() if recipe.reads(source, key, partition)
+        ]
+        if [delivery.partition for delivery in read] == [partition]:
+            return read[0]
+        files = sorted((file for each in read for file in each.files), key=lambda f: f.arrival)
+        return Delivery("", partition, files, files)
+
     def supposing(self, source: Source, delivery: Delivery) -> "Snapshot":
         other = copy(self)
         other._deliveries = {source: {**self.bronze(source), delivery.partition: delivery}}

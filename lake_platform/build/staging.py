@@ -259,7 +259,7 @@ class Staging:
                 f"The newest record of the files of {source.name} is empty, as after a power cut. "
                 "Put the files that came last in the inbox again."
             )
-        delivery = self._snapshot.deliveries(source)[self._partition]
+        delivery = self._snapshot.delivery_read(self._recipe, source, self._partition)
         kind = ReplicaFeed if delivery.is_replica else SourceFeed
         return kind(self._session, self._deployment.tables_of(source), delivery, method, base)
 

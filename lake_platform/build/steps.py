@@ -104,9 +104,9 @@ def stage(
                     deployment.settings.redact(str(error)),
                     misfits or isinstance(error, MisfitError),
                 )
-                rest = deployment.tables_of(source).without(
-                    snapshot.bronze(source)[partition], error, cause
-                )
+                if not (delivery := snapshot.bronze(source).get(partition)):
+                    raise
+                rest = deployment.tables_of(source).without(delivery, error, cause)
                 # Where no file fits the declaration, it is more likely that which is wrong.
                 if not rest or (misfits and not rest.files):
                     rest = None

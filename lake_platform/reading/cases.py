@@ -144,11 +144,16 @@ class _Case:
         """Its rows as a run would read them, and the columns that it has."""
         session, content = self._session, (self._folder / name).read_bytes()
         headings = next(csv.reader(content.decode("utf-8-sig", "replace").splitlines()), [])
-        # The declared ways of writing are the source's alone.
-        columns = columns if source else [Column(c.name, c.type, nullable=True) for c in columns]
+        names = [column.name for column in columns]
+        if not source:
+            # Read under other names, since a table's column may be called source_row.
+            columns = [
+                Column(f"c{n}", c.type, nullable=True, aliases=[c.name])
+                for n, c in enumerate(columns)
+            ]
         present = matches(columns, headings)
         if unknown := set(headings).difference(*present.values()):
-            hint = suggestion(min(unknown), [column.name for column in columns])
+            hint = suggestion(min(unknown), names)
             raise UsageError(
                 f"{name} has the column {min(unknown)!r}, which is not declared.{hint}"
             )
@@ -165,7 +170,11 @@ class _Case:
             () if source else session.rows(f"select source_row from ({rows}) where unreadable")
         ):
             raise UsageError(f"Row {row} of {name} has a value that does not fit its column.")
-        return rows, [column for column in columns if column.name in present]
+        named = [replace(c, name=name) for c, name in zip(columns, names, strict=True)]
+        if not source:
+            cells = (f"c{n} as {identifier(name)}" for n, name in enumerate(names))
+            rows = f"select {', '.join(cells)} from ({rows})"
+        return rows, [own for own, c in zip(named, columns, strict=True) if c.name in present]
 
     def _compare(self, name: str, columns: Sequence[Column], actual: str) -> Mismatch:
         """In any order, and by the columns that the file has."""

@@ -115,7 +115,7 @@ def test_collections_may_be_a_pattern_but_not_share_a_quarter(lake, database):
     database.q2.insert_one(person(2))
     lake("run", "pnadc")
     database.q2_copy.insert_one(person(3))
-    assert "2018 Q2 is in both q2.bson.zst and q2_copy.bson.zst" in lake.fails("run", "pnadc")
+    assert "2018 Q2 is in both q2 and q2_copy" in lake.fails("run", "pnadc")
     assert lake.value("select count(*) from people_info") == 2
 
 
@@ -138,7 +138,7 @@ def test_a_fault_in_mongodb_names_its_cause_and_leaves_the_last_good_data(lake, 
         ),
         "inbox too": (
             lambda: lake.put("pnadc/x.jsonl", people(1)),
-            "both MongoDB (LAKE_MONGO_URL) and files",
+            "both LAKE_MONGO_URL and files",
         ),
     }[fault]
     cause()

@@ -73,6 +73,8 @@ class Session:
         if verb == "commit" and self._server.conflicts:
             self._server.conflicts -= 1
             raise RefusedError("1023")
+        if sql.startswith("alter table"):
+            return _altering(sql)
         if verb == "copy":
             return self._copy(sql)
         if verb == "grant" or sql.startswith("alter default"):
@@ -160,6 +162,12 @@ class Session:
             return self._server.s3.get_object(Bucket=bucket, Key=key)["Body"].read()
         except ClientError as error:
             raise RefusedError(f"S3ServiceException: {error}") from None
+
+
+def _altering(sql):
+    if re.search(r"alter column|add column .* not null", sql):
+        raise RefusedError("ALTER COLUMN cannot run in a transaction, and NOT NULL needs a default")
+    return "select 1" if " add primary key " in sql else sql
 
 
 def _limit_bytes(column):

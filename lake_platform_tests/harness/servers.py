@@ -25,7 +25,7 @@ _INSTALLED = Path(__file__).parents[2] / ".servers" / "bin"
 def find_program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
     return shutil.which(
-        name, path=os.pathsep.join(map(str, [_INSTALLED, os.environ["PATH"], *debian]))
+        name, path=os.pathsep.join(map(str, [_INSTALLED, os.environ["PATH"], *debian, "/usr/sbin"]))
     )
 
 

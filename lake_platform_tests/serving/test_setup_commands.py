@@ -71,5 +71,5 @@ def test_doctor_reports_every_fault_with_its_remedy_and_leaves_nothing(shop_on, 
     assert "Create the bucket" in failed.pop("inbox")
     assert "Create the database" in failed.pop("rds")
     assert "must own the schema" in failed.pop("warehouse")
-    assert "LAKE_MONGO_URL" in failed.pop("mongodb")
+    assert "LAKE_MONGO_URL" in failed.pop("raw_pnadc")
     assert not failed
