@@ -181,8 +181,8 @@ def _editions(deployment: Deployment, source: Source, name: str) -> Iterator[Bro
 
     intake = deployment.intake(source)
     if any(map(is_named, deployment.inbox.entries(source))):
-        offers = (offer for own in intake.listing.offers.values() for offer in own)
-        yield from (intake.keep(offer) for offer in offers if is_named(offer.name))
+        offers = ((key, offer) for key, own in intake.listing.offers.items() for offer in own)
+        yield from (intake.keep(key, offer) for key, offer in offers if is_named(offer.name))
     for delivery in (*intake.bronze.current().values(), *intake.bronze.history(failed=True)):
         for file in (
             *(a.file for a in delivery.set_aside),

@@ -138,6 +138,7 @@ class Plan:
             self.waiting[asset] = list(dict.fromkeys(sources))
 
     def _add(self, step: Step, token: str) -> None:
-        if step not in self._without:
+        is_wanted = not self._request.only_named or step.asset in self._request.names
+        if is_wanted and step not in self._without:
             self.due[step] = token
             self.available[step.asset].add(step.partition)

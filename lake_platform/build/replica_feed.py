@@ -27,6 +27,8 @@ class ReplicaFeed(SourceFeed):
     ) -> None:
         self._lists = [file for file in delivery.files if file.name.endswith(GONE_SUFFIX)]
         of_rows = replace(delivery, files=[f for f in delivery.files if f not in self._lists])
+        if base and delivery.files[0].name not in {f.name for f in base.growth.source_files}:
+            raise WholeAgainError("its source was copied anew")
         super().__init__(session, tables, of_rows, method, base)
         self.passed_over = {note: note for note in State.of(delivery.files).notes}
         if base and DUPLICATE in base.rejects:

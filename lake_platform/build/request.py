@@ -20,6 +20,8 @@ class Request:
     adopt: bool = False
     reissues: bool = False
     """Without a range, ask the publisher about every period fetched before, and all since."""
+    only_named: bool = False
+    """What the named assets are made from is taken as it is."""
 
     def __post_init__(self) -> None:
         months = [months_of(period) for period in (self.first, self.last) if period]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,6 +15,7 @@ from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.engines.session import SourceFiles
 from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside, fingerprint_of
+from lake_platform.lake.erasures import Erasure, erasures
 from lake_platform.lake.ids import digest
 from lake_platform.lake.load import Load, Loaded
 from lake_platform.lake.root import Lake
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
     from lake_platform.build.graph import Graph
     from lake_platform.build.recipe import Recipe
+    from lake_platform.build.screening import Screen
 
 
 class SourceTables:
@@ -99,6 +101,32 @@ class SourceTables:
             for held in self._lake.bronze(companion).current().values()
         }
         return SourceFiles(self.source, partition, files, companions, self._bronze.formats())
+
+    @cached_property
+    def erasures(self) -> list[Erasure]:
+        return [each for each in erasures(self._lake.store) if each.source == self.source.asset]
+
+    @contextmanager
+    def screen(self, partition: str, scratch: Path) -> Iterator[Screen]:
+        """What it writes stays in `scratch`."""
+        from lake_platform.build.screening import Screen
+        from lake_platform.engines.duckdb_session import DuckDbSession
+
+        memory = self._settings.memory_per_core_mb
+        with closing(DuckDbSession(self._lake.store, scratch, 1, memory)) as session:
+            yield Screen(session.reading(self.reading(partition, ())), self.erasures)
+
+    def remainder(self, partition: str, name: str, file: Path) -> Path | None:
+        if not self.erasures:
+            return None
+        with self.screen(partition, file.parent) as screen:
+            return screen.remainder(name, file)
+
+    def rest_of_part(self, name: str, file: Path) -> tuple[Path, int]:
+        if not self.erasures:
+            return file, 0
+        with self.screen(WHOLE, file.parent) as screen:
+            return screen.rest_of_part(name, file)
 
     def without(self, delivery: Delivery, error: BadInputError, cause: str) -> Delivery | None:
         """The delivery with the file that cannot be read set aside. None if it may not be."""

@@ -22,7 +22,7 @@ from lake_platform.build.checks import (
 )
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.draft import Draft
-from lake_platform.build.file_sets import FileSet, Match
+from lake_platform.build.file_sets import FileSet, Match, fresh_name
 from lake_platform.build.history import BEFORE, refuse_losing_versions
 from lake_platform.build.method import Method, WholeAgainError, method_of
 from lake_platform.build.recipe import Recipe
@@ -38,6 +38,7 @@ from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.table import Table
 from lake_platform.engines.choice import open_session
 from lake_platform.engines.session import Session
+from lake_platform.lake.erasures import erased_sql, erasures
 from lake_platform.lake.ids import digest, new_id, time_of
 from lake_platform.lake.load import CheckError, CheckResult, Growth, Load, StagedLoad
 from lake_platform.lake.sqltext import identifiers
@@ -265,7 +266,9 @@ class Staging:
 
     def _name_history_so_far(self, outdated: Sequence[Match]) -> None:
         published, table = self._published, self._table
-        self._session.attach_loads(table, filter(None, [published]), BEFORE)
+        self._session.attach_loads(table, filter(None, [published]), name := fresh_name())
+        erased = erased_sql(erasures(self._stored.store), table.name, table.columns) or "false"
+        self._session.view(BEFORE, f"select * from {name} where not ({erased})")
         if published and outdated:
             files = FileSet(self._session, table, table.columns, published.files)
             self._session.view(BEFORE, files.matching(outdated[0]))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from lake_platform.cli.context import open_deployment, say, showing_progress
-from lake_platform.declarations.errors import UsageError
+from lake_platform.cli.erasing import finish_erasures
+from lake_platform.declarations.errors import TransientError, UsageError
 
 if TYPE_CHECKING:
     from lake_platform.build.deployment import Deployment
@@ -45,6 +47,9 @@ def run(
     selection = [name for name in names if name != "dashboard"]
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
+    # A lake that cannot be reached is each step's failure, which the journal must get.
+    with suppress(TransientError, OSError):
+        deployment = finish_erasures(deployment)
     report(deployment, _run(deployment, request), dashboard=not names or "dashboard" in names)
 
 

@@ -105,6 +105,7 @@ def status(format_: str) -> None:
     import json
     from dataclasses import asdict
 
+    from lake_platform.build.erased import unfinished
     from lake_platform.reading.health import age_text, health_of
     from lake_platform.reading.leftovers import leftovers
     from lake_platform.reading.status import Status
@@ -127,7 +128,9 @@ def status(format_: str) -> None:
         say(f"\nNo longer declared, and still in the lake: {listed}. `lake drop NAME` removes one.")
     for name, error in broken.items():
         say(f"\nFailed: the domain {name} cannot be loaded. {error}")
-    if broken or any(table.state != "ok" for table in report):
+    if pending := unfinished(found.deployment):
+        say(f"\nThe erasure {pending[0][0].id} is not finished here. `lake run` finishes it.")
+    if broken or pending or any(table.state != "ok" for table in report):
         raise SystemExit(1)
 
 

@@ -40,7 +40,12 @@ class Alchemy(Relational):
     kind = "The database"
 
     def open(self, tables: Sequence[Named]) -> None:
-        self._connection = self.engine().connect()
+        try:
+            self._connection = self.engine().connect()
+        except TypeError as error:
+            raise UsageError(
+                f"{self.variable} has an option that its driver lacks: {error}"
+            ) from None
         self.begin(tables)
 
     def engine(self) -> sa.Engine:

@@ -17,7 +17,7 @@ from lake_platform.sources.replica import Extract, Replica
 _TYPES = (
     ({"bool"}, BOOLEAN),
     ({"int", "long"}, BIGINT),
-    ({"int", "long", "double"}, FLOAT),
+    ({"int", "double"}, FLOAT),
     ({"day"}, DATE),
     ({"day", "date"}, TIMESTAMP),
     ({"objectId"}, text(24)),
@@ -44,7 +44,7 @@ def records_batch(records: Sequence[Any], source: Source, seen: set[Keys]) -> pa
                 f"{source.name} gave a {type(record).__name__} where a record was expected."
             )
         seen.update(fields_of(record))
-    return batch_of(records, source.columns, paths_to_read(seen, source.columns))
+    return batch_of(records, source.columns, paths_to_read(seen, source))
 
 
 def extract_of(
@@ -52,7 +52,7 @@ def extract_of(
 ) -> Extract:
     """A few records cannot show that a field has gone."""
     fields = {*seen, *((name,) for name in replica.state.types if not is_whole)}
-    paths = paths_to_read(fields, source.columns)
+    paths = paths_to_read(fields, source)
     required = (c for c in source.columns if c.absent == "never" and fields and is_whole)
     if missing := [c for c in required if fields.isdisjoint(paths.get(c.name, ()))]:
         raise MisfitError(f"{origin} is missing {named(missing)} in every record.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import TYPE_CHECKING, Any
 
+from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.source import Source
 from lake_platform.sources.remotes import Connections, Replicated
 
@@ -27,7 +28,10 @@ class Records(Replicated):
         from lake_platform.connectors.yielded import add_yielded
 
         origin = f"python://{getattr(self.function, '__name__', source.name)}"
-        return add_yielded(origin, self._call(connections), source, replica)
+        try:
+            return add_yielded(origin, self._call(connections), source, replica)
+        except SystemExit as error:
+            raise LakeError(f"Its function called exit({error.code}).") from error
 
     def probe(self, connections: Connections, source: Source) -> str:
         is_empty = next(iter(self._call(connections)), None) is None

@@ -10,6 +10,7 @@ from lake_platform.lake.waiting import CONNECT_SECONDS
 
 APPLICATION = "lake_platform"
 _DEFAULTS = {
+    "client_encoding": "UTF8",
     "connect_timeout": CONNECT_SECONDS,
     # A server that vanishes without a word would otherwise be waited for two hours.
     "keepalives_idle": 30,

@@ -13,12 +13,18 @@ from lake_platform.connectors.alchemy import Alchemy
 from lake_platform.connectors.relational import SqlField, SqlTable
 from lake_platform.connectors.server import LONG_TEXT, UNBOUNDED, Named, sized_text
 from lake_platform.declarations.columns import BIGINT, DATE, FLOAT, TIMESTAMP, decimal
-from lake_platform.declarations.errors import LakeError
+from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.lake.waiting import CONNECT_SECONDS
 
 # No connection, a lost one, too many, a lock, a deadlock, and a table redefined under the snapshot.
 _PASSING_ERRORS = (2002, 2003, 2006, 2013, 1040, 1053, 1205, 1213, 1412)
+_SSL_MODES: dict[str, dict[str, object]] = {
+    "DISABLED": {"ssl_disabled": True},
+    "PREFERRED": {},
+    "REQUIRED": {"ssl": {"check_hostname": False}},
+}
+"""As managed services write them. To verify the server, the driver takes `ssl_ca`."""
 _OWN = "where table_schema = coalesce(%s, database()) and table_name = %s"
 _TABLE = f"select table_type = 'VIEW', table_comment from information_schema.tables {_OWN}"
 _COLUMNS = f"""
@@ -35,10 +41,16 @@ class MySql(Alchemy):
 
     def engine(self) -> sa.Engine:
         url = replace(ServerUrl.parse(self.address), scheme="mysql+pymysql")
+        if not url.database:
+            raise UsageError(f"{self} names no database. Add one: mysql://user@host/database.")
+        given = sa.make_url(url.with_default("charset", "utf8mb4").with_login())
+        options = _SSL_MODES.get(url.options.get("ssl-mode", "PREFERRED").upper())
+        if options is None:
+            raise UsageError(f"{self.variable}: ssl-mode must be {' or '.join(_SSL_MODES)}")
         return sa.create_engine(
-            url.with_default("charset", "utf8mb4").with_login(),
+            given.difference_update_query(["ssl-mode"]),
             poolclass=sa.NullPool,
-            connect_args={"connect_timeout": CONNECT_SECONDS},
+            connect_args={"connect_timeout": CONNECT_SECONDS, **options},
         )
 
     def begin(self, tables: Sequence[Named]) -> None:

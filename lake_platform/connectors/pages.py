@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import count
 from typing import Any
@@ -15,9 +16,12 @@ from requests import Request, Response
 from lake_platform.connectors.paging import Paging
 from lake_platform.declarations.errors import BadInputError, LakeError
 from lake_platform.declarations.server_url import without_secrets
+from lake_platform.readers import documents
 from lake_platform.sources.http import Http
 
 _MOST_EMPTY_PAGES = 1000
+MORE = r"(?i)has_?(more|next(_?page)?)|more"
+TOTAL = r"(?i)total(_?(count|items|results|records|size))?"
 
 
 def pages(
@@ -54,10 +58,41 @@ def pages(
         if is_last or (isinstance(total, int) and read >= total):
             if isinstance(total, int) and read < total:
                 raise LakeError(f"{where} is the last, with {read:,} of {total:,} records.")
-            if "next" in response.links or value_at(body, "has_more") is True:
-                raise LakeError(f"{where} says that more follow. Check the declared paging.")
+            sign = "Link" if "next" in response.links else sign_of_more(body, read, paging)
+            if sign:
+                raise LakeError(
+                    f"{where} says that more follow ({sign}). Check the declared paging."
+                )
             return
         paginator.update_request(request)
+
+
+def facts_of(body: Any) -> dict[str, Any]:
+    """What an answer says beside its records, by path."""
+    found = ((keys, documents.value_at(body, keys)) for keys in documents.fields_of(body))
+    return {path_of(keys): value for keys, value in found if not isinstance(value, dict | list)}
+
+
+def path_of(keys: Sequence[str]) -> str:
+    return ".".join(key if re.fullmatch(r"\$|[A-Za-z_]\w*", key) else repr(key) for key in keys)
+
+
+def sign_of_more(body: Any, read: int, paging: Paging) -> str | None:
+    """The path of whatever says so. An API that fitted on one page may have outgrown it."""
+    for path, value in facts_of(body).items():
+        word = path.rpartition(".")[2]
+        if isinstance(value, bool):
+            says: object = re.fullmatch(MORE if value else r"(?i)is_?last|last_?page|done", word)
+        elif paging.style != "link":
+            continue
+        elif isinstance(value, int) and re.fullmatch(TOTAL, word):
+            says = value > read or None
+        else:
+            is_token = isinstance(value, str) and re.search(r"(?i)^offset$|continuation", word)
+            says = value and (is_token or re.search(r"(?i)(^|[.'])next", path))
+        if says:
+            return path
+    return None
 
 
 def body_of(response: Response, where: str) -> Any:
@@ -73,6 +108,7 @@ def records_at(body: Any, at: str, where: str) -> list[Any]:
     found = find_values(at, body)
     if len(found) != 1 or not isinstance(found[0], list | None):
         has = f" It has: {', '.join(body)[:200]}." if isinstance(body, dict) else ""
+        has += f" Its error: {str(body['error'])[:200]}" if has and "error" in body else ""
         raise BadInputError(f"{where} has no list of records at {at}.{has}")
     return found[0] or []
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import adbc_driver_postgresql
 import pyarrow as pa
-from adbc_driver_manager import AdbcConnection, AdbcStatement
+from adbc_driver_manager import AdbcConnection, AdbcStatement, Error
 
 from lake_platform.connectors import libpq
 from lake_platform.connectors.postgres_types import field_of
@@ -27,6 +27,8 @@ _SESSION = {
     "intervalstyle": "postgres",
     "bytea_output": "hex",
     "extra_float_digits": "3",
+    # A policy then fails the query, where it would hide rows.
+    "row_security": "off",
     "standard_conforming_strings": "on",
     "idle_in_transaction_session_timeout": "0",
     # The planner cannot know that the buckets are few.
@@ -36,11 +38,12 @@ _SESSION = {
 _HASHABLE = ("integer", "bigint", "smallint", "uuid", "text", "character", "date", "timestamp")
 _PAGES_FOR_TWO_READERS = 5_000
 _HASHES_XIDS = 180_000
+_LOCK_NOT_AVAILABLE = "55P03"
 _PASSING_STATES = ("08", "40", "53", "55", "57", "58")
 _REMEDIES = {
     "08": "Check that it runs, and that it lets this machine in.",
     "28": "Check the user and password.",
-    "55P03": "Another connection holds a lock on one of the tables.",
+    "42501": "Grant the login SELECT. Under row-level security, give it BYPASSRLS, or copy a view.",
 }
 _FAMILY = "select {0} union select relid from pg_partition_tree({0})"
 _TABLES = """
@@ -54,6 +57,7 @@ _TABLE = f"""
     select c.oid::bigint, coalesce(obj_description(c.oid, 'pg_class'), ''),
         not has_table_privilege(c.oid, 'select') or exists (select from pg_class
             where oid in ({_FAMILY.format("c.oid")}) and relkind not in ('r', 'p', 'm')),
+        relkind = 'r' and relhassubclass,
         concat(c.oid, pg_postmaster_start_time(), (select md5(string_agg(
             oid || enumlabel, ',' order by oid)) from pg_enum))
     from pg_class c where c.oid = to_regclass({{}})"""
@@ -94,11 +98,17 @@ class Postgres(Relational):
         self._connection = AdbcConnection(self._database)
         names = f"unnest(array[{literals(map(_quoted, tables))}]::text[]) as name"
         lockable = self.rows(
-            "select oid::regclass::text from pg_class where relkind in ('r', 'p', 'v') and oid in "
+            "select oid::regclass::text, oid::bigint from pg_class "
+            "where relkind in ('r', 'p', 'v') and oid in "
             f"(select to_regclass(name) from {names}) and has_table_privilege(oid, 'select') "
-            "order by oid"
+            "order by 2"
         )
-        self._begin(self._connection, [name for (name,) in lockable])
+        self._begin(self._connection)
+        # Locked before the snapshot is taken, which would not hold against a TRUNCATE.
+        self._locked_out: set[int] = set()
+        for name, oid in lockable:
+            if not _lock(self._connection, name, wait=not self._locked_out):
+                self._locked_out.add(oid)
         [(self._snapshot, self._version)] = self.rows(
             "select pg_export_snapshot(), current_setting('server_version_num')::int"
         )
@@ -128,9 +138,14 @@ class Postgres(Relational):
         found = self.rows(_TABLE.format(literal(_quoted(table))))
         if not found:
             raise LakeError(f"{self} has no table {table}.")
-        [(oid, comment, is_view, epoch)] = found
+        [(oid, comment, is_view, has_heirs, epoch)] = found
+        if oid in self._locked_out:
+            raise _BrokenOffError(f"Another connection holds a lock on {table} in {self}.")
         columns = self.rows(_COLUMNS.format(oid))
-        key = [name for _, name in sorted((row[6], row[0]) for row in columns if row[6])]
+        key = [
+            name
+            for _, name in sorted((row[6], row[0]) for row in columns if row[6] and not has_heirs)
+        ]
         fields = [field_of(*row[:6]) for row in columns]
         epoch = digest(epoch, [row[7] for row in columns])
         return SqlTable(_quoted(table), fields, key, comment, is_view, epoch)
@@ -193,13 +208,11 @@ class Postgres(Relational):
         message = f"{self} failed: {' '.join(cause.split())[:600].rstrip('.')}. {remedy}".strip()
         return (TransientError if state.startswith(_PASSING_STATES) else LakeError)(message)
 
-    def _begin(self, connection: AdbcConnection, tables: Sequence[str], wait: str = "") -> None:
-        """Locked before the snapshot is taken, which would not hold against a TRUNCATE."""
+    def _begin(self, connection: AdbcConnection) -> None:
         settings = _SESSION | {"lock_timeout": f"{self.settings.timeout_seconds * 1000:.0f}"}
         statements = [
             "begin isolation level repeatable read read only",
             *(f"set local {name} = {literal(value)}" for name, value in settings.items()),
-            *(f"lock table {table} in access share mode {wait}" for table in tables),
         ]
         _execute(connection, ";".join(statements))
 
@@ -207,7 +220,8 @@ class Postgres(Relational):
         """None if the login has no second connection, or a TRUNCATE waits for the first."""
         with suppress(Exception), ExitStack() as stack:
             connection: AdbcConnection = stack.enter_context(AdbcConnection(self._database))
-            self._begin(connection, [table.relation], "nowait")
+            self._begin(connection)
+            _execute(connection, f"lock table {table.relation} in access share mode nowait")
             _execute(connection, f"set transaction snapshot {literal(self._snapshot)}")
             stack.pop_all()
             return connection
@@ -235,6 +249,18 @@ def _as_declared(cells: pa.Array, column: Column) -> pa.Array:
         with suppress(pa.ArrowInvalid):
             return cells.cast(column.type.to_arrow())
     return cells.view(pa.timestamp("us")) if pa.types.is_timestamp(cells.type) else cells
+
+
+def _lock(connection: AdbcConnection, table: str, *, wait: bool) -> bool:
+    try:
+        mode = "access share mode" if wait else "access share mode nowait"
+        _execute(connection, f"savepoint locking; lock table {table} in {mode}; release locking")
+    except Error as error:
+        if error.sqlstate != _LOCK_NOT_AVAILABLE:
+            raise
+        _execute(connection, "rollback to locking; release locking")
+        return False
+    return True
 
 
 def _execute(connection: AdbcConnection, sql: str) -> None:

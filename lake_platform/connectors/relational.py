@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from lake_platform.connectors.server import LONG_TEXT, Description, Field, Named, Server
 from lake_platform.declarations.columns import Column
-from lake_platform.declarations.errors import MisfitError
+from lake_platform.declarations.errors import LakeError, MisfitError
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest
 from lake_platform.readers.headings import named, spellings
@@ -95,7 +95,11 @@ class Relational(Server):
             else f
             for f in found.fields
         ]
-        return Description(fields, found.key, found.comment)
+        lacking = " or ".join(
+            f"{f.as_text} is null" for f in found.fields if f.name in found.key and f.nullable
+        )
+        has_key = not lacking or not self.rows(f"select 1 from {found.relation} where {lacking}")
+        return Description(fields, found.key if has_key else (), found.comment)
 
     def probe(self, table: Named, source: Source) -> None:
         with self.turn():
@@ -108,7 +112,7 @@ class Relational(Server):
             found = self.inspect(table)
             fields = self._declared(table, found, source)
             key, select = self.key_sql(found, fields), self._select(found, fields, source)
-            types = {field.name: field.stated for field in found.fields}
+            types = {f.name: f.stated + " not null" * (not f.nullable) for f in found.fields}
             extract = Extract(
                 f"{self.origin} {table}",
                 types,
@@ -135,6 +139,8 @@ class Relational(Server):
     def _declared(self, name: Named, table: SqlTable, source: Source) -> list[SqlField]:
         """The field behind each declared column."""
         by_name = {field.name: field for field in table.fields}
+        if not by_name:
+            raise LakeError(f"{self} does not let this login read {name}. Grant it SELECT.")
         found = [
             next((by_name[s] for s in spellings(c) if s in by_name), None) for c in source.columns
         ]

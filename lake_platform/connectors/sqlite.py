@@ -19,7 +19,8 @@ _FITS = {
     "float": "typeof({0}) = 'real'",
     "boolean": "{0} in (0, 1)",
     "date": "date({0}) is {0} and {0} >= '1000'",
-    "timestamp": "typeof({0}) = 'text' and date({0}) >= '1000' and {0} glob '????-??-??*'",
+    "timestamp": "typeof({0}) = 'text' and date({0}) >= '1000' and {0} glob '????-??-??*' "
+    f"and {{0}} not glob '*.{'[0-9]' * 7}*'",
 }
 
 

@@ -43,7 +43,7 @@ def _is_table(item: Any) -> bool:
 def _declared(batch: pa.RecordBatch, source: Source, seen: set[Keys]) -> pa.RecordBatch:
     present = {(name,) for name in batch.schema.names}
     seen.update(present)
-    paths, cells = paths_to_read(present, source.columns), {}
+    paths, cells = paths_to_read(present, source), {}
     for column in source.columns:
         own = [keys for keys in paths.get(column.name, ()) if keys[:1] in present]
         if any(keys[1:] for keys in own):

@@ -17,6 +17,7 @@ from lake_platform.engines.python import PythonFile
 from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.lake import duck
 from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.erasures import is_remainder
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.lake.store import Store
@@ -46,11 +47,13 @@ class DuckDbSession(Session):
         return self._landing.findings
 
     def land(self, given: SourceFiles) -> Landing:
+        return land(self._files(given.files), self.reading(given), given.first_number)
+
+    def reading(self, given: SourceFiles) -> Reading:
         beside = {companion: self._files(held) for companion, held in given.companions.items()}
-        reading = Reading(
+        return Reading(
             given.source, given.partition, self._connection, self.scratch, beside, given.formats
         )
-        return land(self._files(given.files), reading, given.first_number)
 
     def attach_loads(self, table: Table, loads: Iterable[Load], name: str = "") -> None:
         self.store.attach(self._connection)
@@ -163,7 +166,10 @@ class DuckDbSession(Session):
     def _files(self, files: Sequence[BronzeFile]) -> list[InputFile]:
         paths = at_once(lambda file: self.store.local(file.path, self.scratch), files)
         for file, path in zip(files, paths, strict=True):
-            if not path.exists() or path.stat().st_size != file.size:
+            size = path.stat().st_size if path.exists() else 0
+            if not path.exists() or (
+                size != file.size and not is_remainder(self.store, file.path, size)
+            ):
                 raise LakeError(
                     f"Bronze's copy of {file.name} is damaged: {self.store.uri(file.path)}. Put "
                     "the file in the inbox again, and run with --force."

@@ -5,7 +5,7 @@
     <domain>/raw/<source>/forgotten/<sha256>, or <sha256>.<name's digest> for one copy alone
     <domain>/raw/<source>/formats/<column>.<how it has been seen written>
 
-Nothing here is ever rewritten, so runs at the same time need no lock.
+Only an erasure rewrites anything here, so runs at the same time need no lock.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ import msgspec
 
 from lake_platform.declarations.server_url import without_secrets
 from lake_platform.declarations.source import Source
+from lake_platform.lake.erasures import is_remainder
 from lake_platform.lake.ids import digest, folder_name, new_id
 from lake_platform.lake.store import Entry, Store
 
@@ -145,22 +146,42 @@ class Bronze:
         self._effective: dict[tuple[str, ...], Delivery] = {}
 
     def keep(
-        self, file: Path, name: str, origin: str, stamp: str | None, generated: bool
+        self,
+        file: Path,
+        name: str,
+        origin: str,
+        stamp: str | None,
+        generated: bool,
+        remainder: Path | None = None,
     ) -> BronzeFile:
+        """Of a file with erased rows, the `remainder` is stored, and stands for the file."""
         sha256, size = sha256_of(file), file.stat().st_size
         path = f"{self._root}/files/{sha256}/{PurePosixPath(name).name}"
         kept = _without_secrets(
             BronzeFile(name, path, sha256, size, origin, stamp, new_id(), generated)
         )
-        if self.lost([kept]):
-            self._store.put(file, path)
+        if remainder or self.lost([kept]):
+            self._store.put(remainder or file, path)
         return kept
 
     def lost(self, files: Iterable[BronzeFile]) -> set[str]:
         """The paths of those whose copy is missing or damaged."""
         wanted = {file.path: file.size for file in files}
         sizes = self._store.sizes(wanted)
-        return {path for path, size in wanted.items() if sizes.get(path) != size}
+        return {
+            path
+            for path, size in wanted.items()
+            if sizes.get(path) != size and not is_remainder(self._store, path, sizes.get(path, 0))
+        }
+
+    def keep_only(self, paths: Collection[str], deliveries: Collection[str] | None = None) -> None:
+        """Removes the other files for good, and the other deliveries if these are given."""
+        for entry in self._store.files(f"{self._root}/deliveries") if deliveries else ():
+            if _id_in(entry.path) not in (deliveries or ()):
+                self._store.delete(entry.path)
+        for entry in self._store.files(f"{self._root}/files"):
+            if entry.path not in paths:
+                self._store.delete(entry.path)
 
     def record(self, delivery: Delivery) -> None:
         files, folder = list(delivery.listed), f"deliveries/{folder_name(delivery.partition)}"

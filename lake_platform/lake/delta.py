@@ -200,6 +200,18 @@ class LakeTable:
         content = self.store.read(f"{self.record_folder(load.id)}/replaced")
         return None if content is None else content.decode()
 
+    def forget_the_past(self) -> None:
+        """Removes every load but the live ones, for good."""
+        with self._lock:
+            live = self.published().values()
+            self._log.forget_the_past()
+        needed = {path for load in live for path in load.sizes}
+        records = tuple(f"{self.record_folder(load.id)}/" for load in live)
+        for folder in ("_loads", "data"):
+            for entry in self.store.files(f"{self.table.path}/{folder}"):
+                if entry.path not in needed and not entry.path.startswith(records):
+                    self.store.delete(entry.path)
+
     def start_anew(self) -> None:
         """Nothing is published after this. The loads' files stay, for a vacuum."""
         with self._lock:

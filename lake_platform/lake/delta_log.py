@@ -76,6 +76,20 @@ class DeltaLog:
             self.store.sync(self.folder)
             return True
 
+    def forget_the_past(self) -> None:
+        """Earlier commits hold their files' least and greatest values."""
+        self.live_folders()
+        with self._reaching():
+            if not self._delta or not (version := self._delta.version()):
+                return
+            self._delta.create_checkpoint()
+            self.store.sync(self.folder)
+            self._delta, self._live = None, (None, set())
+        for entry in self.store.files(self.folder):
+            number = entry.path.rpartition("/")[2].partition(".")[0]
+            if number.isdigit() and int(number) < version:
+                self.store.delete(entry.path)
+
     def delete(self) -> None:
         self.store.delete(self.folder)
         self._delta, self._live = None, (None, set())

@@ -64,7 +64,7 @@ def decode(chunk: bytes, source: Source, seen: set[Keys]) -> pa.RecordBatch:
     documents = [] if source.takes_some_columns else bson.decode_all(chunk, _OPTIONS)
     for document in documents:
         seen.update(fields_of(document))
-    paths = paths_to_read(seen, source.columns)
+    paths = paths_to_read(seen, source)
     for own in paths.values():
         if seen.isdisjoint(own):
             seen.update(keys for keys in own if _may_have(chunk, keys))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from lake_platform.declarations.columns import Column
+from lake_platform.declarations.source import Source
 from lake_platform.readers.headings import matches, require_columns, spellings
 from lake_platform.readers.reading import Reading, Undeclared
 
@@ -33,13 +33,16 @@ def fields_of(document: object, above: Keys = ()) -> Iterator[Keys]:
             yield from fields_of(value, (*above, key))
 
 
-def paths_to_read(seen: Iterable[Keys], columns: Sequence[Column]) -> dict[str, Sequence[Keys]]:
+def paths_to_read(seen: Iterable[Keys], source: Source) -> dict[str, Sequence[Keys]]:
     """For each column, the declared spellings, which any document may use, and those seen."""
+    columns = source.columns
     declared = [tuple(s.split(".")) for c in columns for s in spellings(c) if "*" not in s]
     known = defaultdict(list)
     for keys in dict.fromkeys((*declared, *sorted(seen))):
         known[".".join(keys)].append(keys)
-    found = matches(columns, known)
+    # To a program, Q and q are two fields.
+    exact = {s for column in columns for s in spellings(column)} if source.verbatim else known
+    found = matches(columns, [heading for heading in known if heading in exact])
     return {name: [keys for h in own for keys in known[h]] for name, own in found.items()}
 
 
@@ -47,7 +50,7 @@ def locate_fields(
     name: str, seen: Mapping[Keys, str], reading: Reading
 ) -> dict[str, Sequence[Keys]]:
     """`seen` has every field of a file, with its kind if that is `MIXED` or `RECORDS`."""
-    paths = paths_to_read(seen, reading.source.columns)
+    paths = paths_to_read(seen, reading.source)
     read = {keys for own in paths.values() for keys in own}
     possible = [keys for keys in read if any(seen.get(above) == MIXED for above in _above(keys))]
     require_columns(name, sorted(map(".".join, {*seen, *possible})), reading, documents=True)

@@ -9,6 +9,7 @@ from lake_platform.declarations.errors import BadInputError
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.parquet import ParquetPart, inspect_parquet
 from lake_platform.readers.reading import Reading
+from lake_platform.readers.remainders import is_remainder, read_remainder
 from lake_platform.readers.text import as_utf8
 
 _SAS_MAGIC = bytes(12) + b"\xc2\xea\x81\x60"
@@ -27,6 +28,8 @@ def _refuse_non_data(file: InputFile) -> None:
 def open_file(file: InputFile, reading: Reading) -> ParquetPart | Iterator[pa.RecordBatch]:
     """Each reader is imported when a file needs it."""
     suffixes = file.name.lower().rpartition("/")[2].split(".")[1:]
+    if is_remainder(file):
+        return read_remainder(file, reading)
     if "bson" in suffixes:
         from lake_platform.readers.bson_documents import read_bson
 

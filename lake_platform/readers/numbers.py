@@ -7,7 +7,7 @@ from lake_platform.lake.sqltext import literal
 
 COMMA, POINT = "comma", "point"
 STORED = r"(DOUBLE|FLOAT|DECIMAL\(.*\)|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER)$"
-_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _SPACES = "[\\s\u00a0\u202f]"
 _DIGITS_OF_A_DOUBLE = 15
 
@@ -59,7 +59,7 @@ def _from_text(target: DataType, raw: str, way: str | None) -> str:
     spelled = literal(rf"[-+]?(\d*|{groups})([{mark}]\d*)?([eE][-+]?\d+)?")
     spaced = f"replace(regexp_replace(cell, {literal(_SPACES)}, ' ', 'g'), '\u2212', '-')"
     # A point that cannot be grouping thousands is a decimal point in any file.
-    is_plain = f"regexp_full_match(cell, {literal(_PLAIN)})"
+    is_plain = f"regexp_full_match(cell, {literal(PLAIN)})"
     if way == COMMA:
         is_plain += f" and not regexp_full_match(cell, {literal(f'[-+]?{groups}')})"
     number = (

@@ -52,7 +52,8 @@ def spool(
         copies = _plain_copies(batch, source)
         for column in source.columns:
             cells = batch[f"original {column.name}"]
-            if cells.type in _TEXT_TYPES and (column.type.is_number or column.type.is_time):
+            is_spelled = (column.type.is_number or column.type.is_time) and not source.verbatim
+            if cells.type in _TEXT_TYPES and is_spelled:
                 is_plain = copies[column.name] is not None
                 evidence.gather(number, column, cells.cast(pa.string()), is_plain=is_plain)
         # Each set of plain columns takes a file of its own, so the sets are kept few.
@@ -156,7 +157,10 @@ def _plain_copies(batch: pa.RecordBatch, source: Source) -> dict[str, pa.Array |
     for column in (column for column in source.columns if column.type.kind != "text"):
         cells, markers = batch[f"original {column.name}"], source.markers(column)
         try:
+            if cells.type in _TEXT_TYPES and source.verbatim and column.type == FLOAT:
+                continue
             if cells.type in _TEXT_TYPES:
+                markers = markers if source.verbatim else ["", *markers]
                 copies[column.name] = _from_text(cells.cast(pa.string()), column, markers)
             elif column.type.kind == "integer" and cells.type == pa.float64():
                 copies[column.name] = cells.cast(column.type.to_arrow())
@@ -169,11 +173,9 @@ def _from_text(cells: pa.Array, column: Column, markers: Sequence[str]) -> pa.Ar
     # Arrow knows no declared format, and reads 0x10 as 16.
     if column.format or (column.type == BIGINT and may_hold(cells, b"xX")):
         return None
-    missing = pc.equal(cells, scalar(""))
     for marker in with_typed_forms(markers):
-        missing = pc.or_(missing, pc.equal(cells, scalar(marker)))
-    if missing.true_count:
-        cells = pc.if_else(missing, scalar(None), cells)
+        if (missing := pc.equal(cells, scalar(marker))).true_count:
+            cells = pc.if_else(missing, scalar(None), cells)
     if column.type.kind == "timestamp":
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us"))

@@ -12,6 +12,7 @@ from lake_platform.readers.reading import BROKEN
 MISSING_WORDS = ("nan", "none", "null", "na", "n/a")
 """Stand for a missing value in any column but one of text."""
 EXACT_IN_DOUBLE = 2**53
+_DIGITS_TO_PRINT_A_DOUBLE = 17
 TYPED = "e0"
 """Ends a fraction that its format typed as a number, so that no spelling can apply to it."""
 
@@ -64,17 +65,33 @@ def typed_select(
             faults += [] if column.nullable else [f"{name} is null"]
             continue
         present = _present(
-            raw, kind, source.markers(column), () if source.verbatim else MISSING_WORDS
+            raw, kind, source.markers(column), [] if source.verbatim else ["", *MISSING_WORDS]
         )
         if present != raw:
             tidied.append(f"{present} as {(raw := identifier(f'present {column.name}'))}")
         value, fault = _converted(column, raw, kind, ways.get(column.name))
+        if source.verbatim and kind == "VARCHAR" and not (column.format or column.decimal_mark):
+            value = _as_programs_write(column, raw, value)
         values.append(f"cast({value} as {column.type.sql}) as {name}")
         faults += [fault or f"({name} is null and {raw} is not null)"]
         faults += [] if column.nullable else [f"{raw} is null"]
     return (
         f"select *, ({' or '.join(faults)}) is true as unreadable from (select "
         f"{', '.join(['*', *values])} from (select {', '.join(['*', *tidied])} from {relation}))"
+    )
+
+
+def _as_programs_write(column: Column, raw: str, value: str) -> str:
+    """Unless it is declared, no other spelling is guessed at."""
+    if column.type.is_time:
+        return f"if(regexp_matches({raw}, '^\\s*\\d\\d?[-/.]\\d\\d?[-/.]'), null, {value})"
+    plainly = f"if(regexp_full_match({raw}, {literal(numbers.PLAIN)}), {value}, null)"
+    if column.type.kind != "float":
+        return plainly if column.type.is_number else value
+    digits = f"strlen(trim(regexp_replace({raw}, '[eE].*|\\D', '', 'g'), '0'))"
+    return (
+        f"case when regexp_full_match({raw}, '(?i)-?(nan|inf|infinity)') then {raw}::double "
+        f"when {digits} <= {_DIGITS_TO_PRINT_A_DOUBLE} then {plainly} end"
     )
 
 
@@ -115,8 +132,8 @@ def tidy_text(column: Column, raw: str, stored: str) -> str:
 def _present(raw: str, stored: str, markers: Sequence[str], words: Sequence[str]) -> str:
     """NULL for a value that stands for a missing one."""
     if stored == "VARCHAR":
-        missing = literals(["", *words, *map(str.lower, with_typed_forms(markers))])
-        return f"if(lower(trim({raw})) in ({missing}), null, trim({raw}))"
+        missing = literals([*words, *map(str.lower, with_typed_forms(markers))])
+        return f"if(lower(trim({raw})) in ({missing}), null, trim({raw}))" if missing else raw
     codes = [marker for marker in markers if re.fullmatch(r"-?\d+(\.\d+)?", marker)]
     if codes and re.match(numbers.STORED, stored):
         return f"if({raw} in ({', '.join(codes)}), null, {raw})"

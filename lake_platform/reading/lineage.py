@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.lineage import lineage
+from sqlglot.lineage import Node, lineage
 
 from lake_platform.build.recipe import Recipe
 
@@ -11,6 +11,31 @@ _ADDED_TO_SOURCES = ("row_id", "source_file", "source_row")
 
 def column_lineage(recipe: Recipe) -> dict[str, list[tuple[str, str]]]:
     """By column: each input asset or lookup, with its column. Empty where the SQL does not say."""
+    return {name: _origins(root) for name, root in _roots(recipe).items()}
+
+
+def copied_columns(recipe: Recipe) -> dict[str, tuple[str, str]]:
+    """Those that are one column of an input, unchanged."""
+    if parent := recipe.table.history_of:
+        return {name: (parent.name, name) for name in parent.column_names}
+    return {
+        name: origins[0]
+        for name, root in _roots(recipe).items()
+        if len(origins := _origins(root)) == 1
+        and all(
+            isinstance(node.expression.unalias(), exp.Column | exp.Table) for node in root.walk()
+        )
+    }
+
+
+def _origins(root: Node) -> list[tuple[str, str]]:
+    leaves = (
+        node for node in root.walk() if isinstance(node.source, exp.Table) and node.source.name
+    )
+    return sorted({(node.source.name, exp.to_column(node.name).name) for node in leaves})
+
+
+def _roots(recipe: Recipe) -> dict[str, Node]:
     if not recipe.sql:
         return {}
     schema = {i.asset: {c.name: c.type.sql for c in i.columns} for i in recipe.inputs}
@@ -18,7 +43,7 @@ def column_lineage(recipe: Recipe) -> dict[str, list[tuple[str, str]]]:
     if recipe.source:
         schema[recipe.source.asset] |= dict.fromkeys(_ADDED_TO_SOURCES, "varchar")
     try:
-        roots = lineage(
+        return lineage(
             None,
             recipe.sql.tree.copy(),
             schema=schema,
@@ -28,13 +53,3 @@ def column_lineage(recipe: Recipe) -> dict[str, list[tuple[str, str]]]:
         )
     except SqlglotError:
         return {}
-    return {
-        name: sorted(
-            {
-                (node.source.name, exp.to_column(node.name).name)
-                for node in root.walk()
-                if isinstance(node.source, exp.Table) and node.source.name in schema
-            }
-        )
-        for name, root in roots.items()
-    }

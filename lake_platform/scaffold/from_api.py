@@ -16,12 +16,20 @@ from dlt.sources.helpers.rest_client.detector import find_response_page_data
 
 from lake_platform.connectors.api import Api
 from lake_platform.connectors.documents import field_of
-from lake_platform.connectors.pages import body_of, pages, records_at
+from lake_platform.connectors.pages import (
+    MORE,
+    TOTAL,
+    body_of,
+    facts_of,
+    pages,
+    path_of,
+    records_at,
+    sign_of_more,
+)
 from lake_platform.connectors.paging import Paging
 from lake_platform.connectors.server import Description
 from lake_platform.declarations.errors import BadInputError, LakeError, TransientError
 from lake_platform.declarations.server_url import without_secrets
-from lake_platform.readers.documents import fields_of, value_at
 from lake_platform.scaffold.from_database import pair_of
 from lake_platform.scaffold.from_file import from_sample
 from lake_platform.scaffold.writing import Scaffold, code
@@ -37,6 +45,7 @@ _CURSORS = (
     "page_token",
     "pageToken",
     "starting_after",
+    "start_cursor",
     "offset",
     "start",
     "next",
@@ -60,7 +69,7 @@ def from_api(settings: Settings, name: str, header: str) -> Scaffold:
             made = from_sample(name, file, file_name, f"remote=api.file({code(file_name)})")
         return replace(made, connection=statement)
 
-    at = ".".join(map(_path_part, find_response_page_data(body)[0]))
+    at = path_of(find_response_page_data(body)[0])
     first = records_at(body, at, without_secrets(url))
     paging = Paging.link() if "next" in response.links else _paging(http, url, at, body, first)
     records = [r for page in islice(pages(http, url, at, paging, {}), _SAMPLE_PAGES) for r in page]
@@ -77,11 +86,7 @@ def from_api(settings: Settings, name: str, header: str) -> Scaffold:
 
 def _paging(http: Http, url: str, at: str, body: Any, first: Sequence[Any]) -> Paging:
     """The first way that leads from these records to others. Without one, all fit on a page."""
-    about = {
-        ".".join(map(_path_part, keys)): value_at(body, keys)
-        for keys in fields_of(body)
-        if not isinstance(value_at(body, keys), dict | list)
-    }
+    about = facts_of(body)
     ways, ending = list(_ways(url, at, about, first)), []
     for paging in ways:
         try:
@@ -95,27 +100,29 @@ def _paging(http: Http, url: str, at: str, body: Any, first: Sequence[Any]) -> P
         # A parameter that is taken for another kind shifts the records by one.
         if found[1:] and (found[1] or paging.path) and not any(r in first for r in found[1][:1]):
             return paging
-        ending += [paging] * (not any(found[1:]))
-    total = _named(about, "total(_?(count|items|results|records))?", int)
-    if not ending and ((total and about[total] > len(first)) or _has_more(about)):
+        # All fit on one page. A way counts if the answer has its field, or an empty page follows.
+        is_named = paging.path or paging.parameter in {path.rpartition(".")[2] for path in about}
+        ending += [paging] * bool(not any(found[1:]) and (is_named or found[1:] or paging.last))
+    if not ending and (sign := sign_of_more(body, len(first), Paging.link())):
         raise LakeError(
-            f"{without_secrets(url)} has more records than it gave, and no usual way of paging "
-            "works. Declare it by hand, as docs/databases.md shows."
+            f"{without_secrets(url)} has more records than it gave ({sign}), and no usual way of "
+            "paging works. Declare it by hand, as docs/databases.md shows."
         )
     return next(iter(ending), Paging.link())
 
 
 def _ways(url: str, at: str, about: dict[str, Any], first: Sequence[Any]) -> Iterator[Paging]:
-    more = _named(about, "has_?(more|next(_?page)?)|more", bool)
-    total = _named(about, "total(_?(count|items|results|records))?", int)
-    last = _named(about, "(total|num)_?pages|last_?page|page_?count|pages", int)
+    more = _named(about, MORE, bool)
+    total = _named(about, TOTAL, int)
+    last = _named(about, "(?i)(total|num)_?pages|last_?page|page_?count|pages", int)
     is_last = more and not about[more]
     for path, value in about.items():
         word = path.rpartition(".")[2]
-        is_cursor = re.search(r"(?i)cursor|token|after|continuation", word)
+        is_cursor = bool(re.search(r"(?i)cursor|token|after|continuation", word))
+        is_cursor = is_cursor or (word == "offset" and isinstance(value, str))
         if isinstance(value, bool) or re.search(r"(?i)prev|before|start", path):
             continue
-        if not is_cursor and not re.search(r"(?i)(^|\.)next", path):
+        if not is_cursor and not re.search(r"(?i)(^|[.'])next", path):
             continue
         if re.match(r"https?://|/|\?", str(value)) or not (value or is_cursor or "page" in word):
             yield Paging.next_url(path)
@@ -135,17 +142,9 @@ def _ways(url: str, at: str, about: dict[str, Any], first: Sequence[Any]) -> Ite
         yield Paging.cursor(f"{at}[-1].id", "starting_after", more=more)
 
 
-def _has_more(about: dict[str, Any]) -> bool:
-    return any(value and re.search(r"(?i)(^|\.)(next|has_?more)", p) for p, value in about.items())
-
-
 def _named(about: dict[str, Any], pattern: str, kind: type) -> str | None:
-    named = (path for path in about if re.fullmatch(rf"(?i)(.*\.)?({pattern})", path))
+    named = (path for path in about if re.fullmatch(pattern, path.rpartition(".")[2]))
     return next((path for path in named if type(about[path]) is kind), None)
-
-
-def _path_part(key: str) -> str:
-    return key if re.fullmatch(r"\$|[A-Za-z_]\w*", key) else repr(key)
 
 
 def _paging_code(paging: Paging) -> str:
@@ -176,7 +175,7 @@ def _kind_of(value: Any) -> str:
             else "string"
         )
     if type(value) is int:
-        return "long" if abs(value) < 2**63 else "decimal"
+        return "int" if abs(value) < 2**53 else "long" if abs(value) < 2**63 else "decimal"
     if isinstance(value, Decimal):
         return "double" if Decimal(repr(float(value))) == value else "decimal"
     return {bool: "bool", float: "double", dict: "object", list: "array"}.get(type(value), "null")

@@ -24,7 +24,11 @@ from lake_platform.sources.inbox import is_input
 
 def from_file(settings: Settings, name: str, file: Path) -> Scaffold:
     if not file.is_file():
-        raise UsageError(f"{file} is not a file, nor a URL such as postgresql://host/database.")
+        # It is not repeated, since it may hold a password.
+        raise UsageError("That is no file, nor a URL such as postgresql://user@host/database.")
+    with file.open("rb") as stream:
+        if stream.read(15) == b"SQLite format 3":
+            raise UsageError(f"{file} is a database. Give it as sqlite:///{file}.")
     # Under the name it will have in the inbox, since the readers also go by the suffix.
     file_name = file.name if is_input(file.name) else "sample"
     made = from_sample(name, file, file_name)

@@ -78,9 +78,9 @@ def _declaration(table: Pair, prefix: str, about: str) -> str:
         f"description={described}",
         f"columns={prefix}columns",
     )
-    placed = "layer=Layer.SILVER", f'serve=Warehouse("{table.name}")'
     source = _call(f"{prefix}source = Source", *shared, *table.source_options)
-    made = _call(f"{prefix}table = Table", *shared, *placed, *table.table_options)
+    arguments = shared[0], "layer=Layer.SILVER", *shared[1:], f'serve=Warehouse("{table.name}")'
+    made = _call(f"{prefix}table = Table", *arguments, *table.table_options)
     return f"{prefix}columns = [\n{lines}]\n{source}\n{made}"
 
 

@@ -19,7 +19,8 @@ class Served(NamedTuple):
 @dataclass(frozen=True)
 class Alteration:
     statements: Sequence[str]
-    dropped: Collection[str]
+    undone: Collection[str]
+    """The columns that are dropped or retyped, by the names that they have now."""
     keeps_rows: bool
     """Otherwise the rows go first, and all come again after it."""
 
@@ -64,4 +65,6 @@ def alteration(
             changes.append(f"alter column {cell} {'drop' if column.nullable else 'set'} not null")
         keeps_rows &= served == (kind, column.nullable)
     statements = [f"alter table {name} {change}" for change in changes]
-    return Alteration([*statements, *described], dropped, keeps_rows)
+    types = {column.name: dialect.type_of(column) for column in table.columns}
+    undone = [old for old, was in present.items() if types.get(renamed.get(old, old)) != was.type]
+    return Alteration([*statements, *described], undone, keeps_rows)

@@ -9,7 +9,7 @@ from lake_platform.declarations.table import Table
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal
 from lake_platform.serving.altering import Served, alteration
-from lake_platform.serving.ddl import UNCLAIMED, Dialect, primary_key, qualified
+from lake_platform.serving.ddl import POSTGRES, UNCLAIMED, Dialect, primary_key, qualified
 
 Cursor = Any
 LOADS_TABLE = "_lake_loads"
@@ -110,18 +110,24 @@ class Schema:
         )
 
     def _alter(self, table: Table, lake: Lake) -> bool:
-        """Whether its rows are still there. A column that someone else made is never dropped."""
+        """Whether its rows are still there. What someone else has altered is never undone."""
         assert table.serve
         name, present = qualified(self._name, table.serve.name), self.columns(table.serve.name)
         key_name, key = self._key(table.serve.name)
         old_key = key_name if key != list(table.key) else None
         change = alteration(self._dialect, name, table, present, old_key)
-        loads = lake.table(table).history() if change.dropped else ()
-        if foreign := set(change.dropped) - {column for load in loads for column in load.names}:
+        stored = lake.table(table)
+        shapes = map(stored.as_built, stored.history() if change.undone else ())
+        made = {(c.name, POSTGRES.type_of(c)) for shape in shapes for c in shape.columns}
+        declared = {c.name: f"declared as {self._dialect.type_of(c)}" for c in table.columns}
+        if problems := [
+            f"{column} is {kind} there, but {declared.get(column, 'not declared')}"
+            for column, kind in ((column, present[column].type) for column in change.undone)
+            if (column, "text" if kind.startswith("character varying") else kind) not in made
+        ]:
             raise LakeError(
-                f"{self._name}.{table.serve.name} is incompatible with its declaration: it has "
-                f"{', '.join(sorted(foreign))}, which no load of {table.name} had. "
-                "Drop or declare that."
+                f"{self._name}.{table.serve.name} is incompatible with its declaration: "
+                f"{'; '.join(problems)}. Alter the table to match, or drop it and run again."
             )
         for statement in [f"delete from {name}"] * (not change.keeps_rows) + [*change.statements]:
             self._cursor.execute(statement)

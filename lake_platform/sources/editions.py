@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Protocol
 
 from lake_platform.declarations.errors import LakeError
@@ -27,6 +28,12 @@ class Tables(Protocol):
         self, partition: str, old: Sequence[BronzeFile], new: Sequence[BronzeFile]
     ) -> float | None:
         """The share of the old files' rows that are in the new. None if one cannot be read."""
+
+    def remainder(self, partition: str, name: str, file: Path) -> Path | None:
+        """What stays of a file that has erased rows."""
+
+    def rest_of_part(self, name: str, file: Path) -> tuple[Path, int]:
+        """A replica's file without its erased rows, and how many those are."""
 
 
 @dataclass

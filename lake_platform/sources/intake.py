@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from lake_platform.declarations.errors import ConflictError, LakeError, NoInputError
@@ -88,7 +88,7 @@ class Intake:
             raise self.lacking(partition)
         current = held or Delivery("", partition, (), ())
         known = _Known(self, current, seen)
-        found = self._editions_of(offers, known, force)
+        found = self._editions_of(partition, offers, known, force)
         sights = dict.fromkeys(seen, GONE) if offers else dict(seen)
         sights |= {file.name: Sight(file.stamp, file.sha256) for file in found}
         names = {file.name for file in found}
@@ -162,13 +162,13 @@ class Intake:
             closing(Replica(self.source, self._store, before, Path(scratch))) as replica,
         ):
             extract = remote.extract(self._connections, self.source, replica)
-            files = replica.files(extract, self.bronze)
+            files = replica.files(replica.screened(extract, self._tables.rest_of_part), self.bronze)
         if held and files == held.files and not self.bronze.has_lost_a_record(WHOLE):
             return Receipt(held, held.id, {})
         return Receipt(Delivery(new_id(), WHOLE, files, files), held.id if held else None, {})
 
     def _editions_of(
-        self, offers: Sequence[Offer], known: "_Known", force: bool
+        self, partition: str, offers: Sequence[Offer], known: "_Known", force: bool
     ) -> list[BronzeFile]:
         """Several are copied at once, and count as having arrived in the order of the offers."""
         unchanged = [known.unchanged(offer) for offer in offers]
@@ -176,7 +176,9 @@ class Intake:
         pairs = [
             (o, None if f and f.path in lost else f) for o, f in zip(offers, unchanged, strict=True)
         ]
-        kept = iter(at_once(self.keep, [offer for offer, file in pairs if not file]))
+        kept = iter(
+            at_once(partial(self.keep, partition), [offer for offer, file in pairs if not file])
+        )
         return [file or replace(next(kept), arrival=new_id()) for _, file in pairs]
 
     def _is_due(self, aside: SetAside, offered: set[str]) -> bool:
@@ -212,11 +214,12 @@ class Intake:
             offered = [*(file for file in others if file.name not in replaced), *stranded]
         return offered, set_aside
 
-    def keep(self, offer: Offer) -> BronzeFile:
+    def keep(self, partition: str, offer: Offer) -> BronzeFile:
         with self._connections.settings.scratch_folder() as scratch:
             copy = Path(scratch, "file")
             stamp = offer.save(copy)
-            return self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated)
+            rest = self._tables.remainder(partition, offer.name, copy)
+            return self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated, rest)
 
 
 class _Known:

@@ -69,6 +69,10 @@ class Replica:
         self._step, self._numbers = new_id(), count()
         self._added: list[Part] = []
 
+    @property
+    def is_held(self) -> bool:
+        return bool(self._held)
+
     def close(self) -> None:
         self.connection.close()
 
@@ -94,6 +98,24 @@ class Replica:
 
     def start_over(self) -> None:
         self._added = []
+
+    def screened(
+        self, extract: Extract, rest_of: Callable[[str, Path], tuple[Path, int]]
+    ) -> Extract:
+        """Takes erased rows out of those that were added."""
+        rests = [rest_of(part.name, Path(part.uri)) for part in self._added]
+        self._added = [Part(p.name, rest) for p, (rest, _) in zip(self._added, rests, strict=True)]
+        return replace(extract, rows=extract.rows and extract.rows - sum(n for _, n in rests))
+
+    def anew(self) -> Extract:
+        """Adds the rows that are held, to begin again without any that went."""
+        held, state = self._parts(self._held), self.state
+        for part in (part for part in held if not part.lists_gone):
+            rows = f"from {placed([part], '*')} anti join {gone(held)} using ({PLACE_SQL})"
+            own = self._new_part(part.group, ROWS_SUFFIX)
+            self._added.append(self._write(own, f"select * exclude ({PLACE_SQL}) {rows}"))
+        origin, self._held = self._held[0].origin, ()
+        return Extract(origin, state.types, state.undeclared, state.bookmark)
 
     def files(self, extract: Extract, bronze: Bronze) -> Sequence[BronzeFile]:
         """All that the replica now consists of."""

@@ -67,10 +67,10 @@ def test_up_to_ten_unreadable_rows_are_let_through(lake, own):
     assert lake.rejects("things") == {"unreadable": 10}
 
 
-def test_a_table_can_gain_a_nullable_column_and_change_in_no_other_way(lake, own):
+def test_a_table_can_gain_a_column_and_retype_it(lake, own):
     own("select id, parent, 'new' as note from raw_things", 'Column("note", TEXT, nullable=True)')
-    assert lake.value("select count(note) from things") == 0
     lake("run", "things")
     assert lake.value("select count(note) from things") == 40
     own("select id, parent, 1 as note from raw_things", 'Column("note", INT, nullable=True)  ')
-    assert "changes note" in lake.fails("run", "things")
+    lake("run", "things")
+    assert lake.value("select sum(note) from things") == 40

@@ -144,7 +144,7 @@ def sdk():
 
 def people(settings):
     yield {"id": 1, "name": settings[Setting("first", "")]}
-    yield pa.record_batch({"ID": [2], "name": [" b"], "secret": ["x"]})
+    yield pa.record_batch({"id": [2], "name": [" b"], "secret": ["x"]})
     yield pd.DataFrame({"id": [3], "name": ["c"]})
     yield from sdk()
     if settings[Setting("first", "")] == "broken":
@@ -168,3 +168,14 @@ def test_a_function_may_yield_records_batches_and_a_dlt_resource(shop):
     assert "the vendor is down" in shop.fails("run", "shop")
     assert shop.rows("from shop order by 1") == [(1, "z"), (2, " b"), (3, "c"), (4, "d")]
     assert shop.rows_in_bronze() == 5
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [{"paging": {"next": {"after": "x"}}}, {"nextPageToken": "x"}, {"@odata.nextLink": "x"}, {"done": False}, {"offset": "x"}, {"totalSize": 9}],
+)  # fmt: skip
+def test_an_api_that_outgrows_its_one_page_fails(shop, api, sign):
+    api.answer = lambda _: (200, {}, {"records": tickets(2)})
+    shop.new(api.url)
+    api.answer = lambda _: (200, {}, {"records": tickets(2), **sign})
+    assert "says that more follow" in shop.fails("run", "shop")

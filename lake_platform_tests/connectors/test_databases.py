@@ -260,3 +260,47 @@ def test_a_wrong_password_is_named_and_not_shown(shop, kind, request):
     assert "LAKE_SHOP_URL" in said
     assert "password" in said.lower()
     assert "not-the" not in said
+
+
+def test_no_spelling_is_guessed_and_a_mended_value_arrives(shop):
+    with closing(sqlite3.connect(shop.folder / "shop.db", isolation_level=None)) as database:
+        database.execute(
+            "create table things (id integer primary key, n integer, x real, day date)"
+        )
+        database.executemany(
+            "insert into things values (?, 1, 9e999, '2024-01-31')", [(n,) for n in range(20)]
+        )
+        shop.new(f"sqlite:///{shop.folder}/shop.db")
+        dirt = ["n = '1,234'", "n = ''", "x = '1,5'", "day = '01/02/2024'", "day = '13/02/2024'"]
+        for id_, change in enumerate(dirt):
+            database.execute(f"update things set {change} where id = {id_}")
+        shop("run", "shop")
+        assert shop.rejects("things") == {"unreadable": 5}
+        database.execute("update things set n = 1, x = 9e999, day = '2024-01-31'")
+        shop("run", "shop")
+    assert shop.rows("select count(*), n, x::varchar, day from things group by all") == [
+        (20, 1, "inf", "2024-01-31")
+    ]
+
+
+def test_a_locked_table_or_hidden_rows_fail_that_table_alone(shop, pg):
+    pg.execute(
+        "; ".join(f"create table {name} as select 1 as n" for name in ("busy", "free", "hidden"))
+    )
+    shop.new(pg.url)
+    pg.execute("alter table hidden enable row level security")
+    shop.env["LAKE_TIMEOUT_SECONDS"] = "0.3"
+    with pg.connection() as other:
+        other.execute("begin; lock table busy")
+        said = shop.fails("run", "shop")
+    assert "holds a lock on busy" in said
+    assert "BYPASSRLS" in said
+    assert list(shop.loads()) == [("free", None)]
+
+
+def test_a_database_in_another_encoding_arrives_as_unicode(shop, postgres):
+    postgres.execute("create database latin encoding 'LATIN1' template template0")
+    postgres.execute("create table words as select chr(233) as word", "latin")
+    shop.new(postgres.url("latin"))
+    shop("run", "shop")
+    assert shop.value("from words") == "é"

@@ -63,6 +63,7 @@ def test_doctor_reports_every_fault_with_its_remedy_and_leaves_nothing(shop_on, 
         "LAKE_INBOX": "s3://no-such-bucket/inbox",
         "LAKE_RDS_URL": postgres.url("absent"),
         "LAKE_WAREHOUSE_URL": f"postgresql://{user}:unprivileged@127.0.0.1:{postgres.port}/postgres",
+        "LAKE_DOMAINS": "shop,pnadc",
         "LAKE_MONGO_URL": "mongodb://127.0.0.1:9",
         "LAKE_TIMEOUT_SECONDS": "0.2",
     }

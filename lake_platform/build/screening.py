@@ -1,0 +1,126 @@
+"""Takes erased rows out of a source's files: those in bronze, and those on their way there."""
+
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lake_platform.declarations.columns import TEXT, Column
+from lake_platform.declarations.errors import BadInputError, LakeError
+from lake_platform.lake import duck
+from lake_platform.lake.erasures import Erasure, erased_sql
+from lake_platform.lake.sqltext import identifier, identifiers, literal
+from lake_platform.readers.files import InputFile
+from lake_platform.readers.headings import spellings
+from lake_platform.readers.landing import Landing, land
+from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
+from lake_platform.readers.remainders import WITHHELD, packed, write_remainder
+from lake_platform.readers.values import original
+
+_BETWEEN_VALUES = re.compile(r"""\s*[,;|"':{}\[\]\t\r\n]\s*""")
+
+
+class Screen:
+    def __init__(self, reading: Reading, known: Sequence[Erasure]) -> None:
+        # An old edition need not have every column that is declared now.
+        columns = [replace(column, absent="anywhere") for column in reading.source.columns]
+        self._source = replace(reading.source, columns=columns, in_parts=False, check_header=None)
+        self._reading, self._known = replace(reading, source=self._source), known
+        self._connection, self._scratch = reading.connection, reading.scratch
+        self._erased = erased_sql(known, reading.source.asset, columns) or "false"
+
+    def landed(self, name: str, path: Path) -> Iterator[Landing]:
+        """Each file in it apart, so that none is passed over as a copy."""
+        for member in InputFile(name, path, self._scratch).members():
+            yield land([member], self._reading)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self._connection.execute(query).fetchall()
+
+    def remainder(self, name: str, path: Path) -> Path | None:
+        """None if it has no erased row, or cannot be read and has no erased value either."""
+        file = InputFile(name, path, self._scratch)
+        try:
+            members = list(file.members())
+            if not any(self._places(land([member], self._reading)) for member in members):
+                return None
+        except BadInputError:
+            if not self._mentions(file):
+                return None
+            (stub := self._scratch / uuid.uuid4().hex).write_bytes(WITHHELD)
+            return stub
+        own = {m.name.removeprefix(name).lstrip("/"): self._rewritten(m) for m in members}
+        return packed(own, self._scratch)
+
+    def rest_of_part(self, name: str, path: Path) -> tuple[Path, int]:
+        """Of a replica's file of rows: the file without them, and how many they were."""
+        if not (count := self._places(land([InputFile(name, path, self._scratch)], self._reading))):
+            return path, 0
+        rest = self._scratch / f"{uuid.uuid4().hex}.parquet"
+        self._connection.execute(
+            f"copy (from {duck.read_parquet([path])} "
+            "where file_row_number + 1 not in (from places)) "
+            f"to {literal(rest)} (format parquet, kv_metadata {{name: {literal(rest.name)}}})"
+        )
+        return rest, count
+
+    def _places(self, landing: Landing) -> int:
+        """Makes the table `places`, of the erased rows, and counts them."""
+        rows, line = f"({landing.query})", identifier(BROKEN)
+        broken = self._connection.sql(
+            f"select source_row, {line} from {rows} where {line} is not null"
+        )
+        mentioning = [place for place, text in broken.fetchall() if self._is_in(text)]
+        self._connection.execute(
+            f"create or replace table places as select source_row from {rows} "
+            f"where {self._erased} union select unnest({mentioning}::bigint[])"
+        )
+        return int(self._connection.sql("select count(*) from places").fetchall()[0][0])
+
+    def _rewritten(self, member: InputFile) -> Path:
+        """With the columns that are not declared too, which may be one day."""
+        asking = replace(self._source, takes_some_columns=False, confidential=False)
+        first = land([member], replace(self._reading, source=asking))
+        others = [
+            Column(f"lake__{n}", TEXT, nullable=True, aliases=[heading], absent="anywhere")
+            for n, heading in enumerate(first.findings.undeclared)
+        ]
+        columns = [*asking.columns, *others]
+        whole = land([member], replace(self._reading, source=replace(asking, columns=columns)))
+        self._places(whole)
+        cells = ", ".join(original(column.name) for column in columns)
+        kept = "anti join places using (source_row)"
+        rows = self._connection.sql(
+            f"select source_row, {identifier(BROKEN)}::varchar, {cells} from ({whole.query}) {kept}"
+        )
+        headings = [next(s for s in spellings(c) if "*" not in s or c in others) for c in columns]
+        rest = write_remainder(rows.to_arrow_reader(BATCH_ROWS), headings, self._scratch)
+        again = land([InputFile(member.name, rest, self._scratch)], self._reading)
+        values = identifiers(["source_row", "unreadable", *first.names])
+        summed = f"select count(*), sum(hash({values})) from "
+        before, after = (
+            self._connection.sql(f"{summed}({v.query}) {kept}").fetchall() for v in (first, again)
+        )
+        if before != after:
+            raise LakeError(
+                f"The other rows of {member.name} would be read differently without the erased "
+                "ones. Declare the `format` and `decimal_mark` of its columns."
+            )
+        return rest
+
+    def _mentions(self, file: InputFile) -> bool:
+        with suppress(BadInputError):
+            for member in file.members():
+                before = b""
+                for chunk in member.chunks():
+                    if self._is_in((before[-1000:] + chunk).decode(errors="replace")):
+                        return True
+                    before = chunk
+        return False
+
+    def _is_in(self, text: str) -> bool:
+        words = list(set(_BETWEEN_VALUES.split(text.strip())))
+        return any(erasure.is_among(words) for erasure in self._known)

@@ -1,0 +1,96 @@
+"""The command that erases rows, and the finishing of an erasure by whoever comes next."""
+
+from __future__ import annotations
+
+import shutil
+from typing import TYPE_CHECKING
+
+import click
+
+from lake_platform.cli.context import open_deployment, say, showing_progress
+from lake_platform.declarations.errors import LakeError, UsageError
+
+if TYPE_CHECKING:
+    from lake_platform.build.deployment import Deployment
+    from lake_platform.lake.erasures import Erasure
+
+
+@click.command()
+@click.argument("name", metavar="TABLE")
+@click.option("--where", required=True, metavar="SQL", help="The condition that the rows meet.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def erase(name: str, where: str, yes: bool) -> None:
+    """Remove rows for good from everything that the platform holds, and keep them out."""
+    from lake_platform.domains import BUILT_IN
+    from lake_platform.erasing.finding import find
+    from lake_platform.lake.erasures import record
+
+    deployment = finish_erasures(open_deployment())
+    catalog = deployment.catalog
+    if not (item := catalog.queryable.get(name) or catalog.assets.get(name)):
+        raise UsageError(f"There is no table {name}. `lake status` lists them.{catalog.mistakes}")
+    if deployment.settings.domains and catalog.unseen - set(BUILT_IN):
+        raise UsageError("A domain that is off may hold these rows too. Unset LAKE_DOMAINS.")
+    with showing_progress():
+        erasure = find(deployment, item, where)
+    if not erasure:
+        say("No row matches, in any edition or version. Nothing changed.")
+        return
+    if not yes:
+        say("\n".join(["This would be done:", *erasure.receipt[1:]]))
+        click.confirm("Erase them for good?", abort=True, err=True)
+    _require_quiet(deployment)
+    record(deployment.lake.store, erasure)
+    finish_erasures(deployment.reopened())
+
+
+def finish_erasures(deployment: Deployment) -> Deployment:
+    """Those that a kill or a failure cut short, or that this home has not heard of."""
+    from lake_platform.build.erased import unfinished
+
+    for erasure, is_in_the_lake in (found := unfinished(deployment)):
+        try:
+            with showing_progress():
+                _finish(deployment.reopened(), erasure, is_in_the_lake)
+        except LakeError as error:
+            raise LakeError(
+                f"The erasure {erasure.id} is not finished. {error}\nMend that, and `lake run` "
+                "finishes it."
+            ) from error
+        click.echo("\n".join(erasure.receipt))
+    return deployment.reopened() if found else deployment
+
+
+def _finish(deployment: Deployment, erasure: Erasure, is_in_the_lake: bool) -> None:
+    from lake_platform.build.erased import mark_done
+    from lake_platform.dashboard.builds import site_folder
+    from lake_platform.erasing.removing import remove_from_the_home, remove_from_the_lake
+    from lake_platform.lake.store import Folder
+    from lake_platform.orchestration.home import dagster_home
+
+    settings, source = deployment.settings, deployment.catalog.sources[erasure.source]
+    _require_quiet(deployment)
+    if is_in_the_lake:
+        remove_from_the_lake(deployment, source)
+        mark_done(deployment.lake.store, erasure)
+    remove_from_the_home(deployment, source)
+    if settings.dagster_db_url or (dagster_home(settings) / "history").exists():
+        from lake_platform.orchestration.purging import purge
+
+        purge(settings, deployment.graph.with_downstream(source.asset))
+    if (site := site_folder(settings)).exists():
+        from lake_platform.dashboard.site import publish_site
+
+        shutil.rmtree(site.parent)
+        publish_site(deployment.reopened())
+    mark_done(Folder(str(settings.home)), erasure)
+
+
+def _require_quiet(deployment: Deployment) -> None:
+    from lake_platform.build import liveness
+
+    if liveness.runs(deployment.settings)[0]:
+        raise LakeError("A run is under way, and may hold those rows. Wait for its end.")
+
+
+COMMANDS = [erase]
