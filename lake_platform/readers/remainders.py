@@ -14,12 +14,12 @@ from lake_platform.readers.headings import locate_typed
 from lake_platform.readers.reading import BROKEN, SOURCE_ROW, Reading
 
 _PLACE, _MARK = "_lake_place", b"lake remainder"
-WITHHELD = REMAINDER_END + _MARK + REMAINDER_END
+WITHHELD = b"Withheld by an erasure. " + REMAINDER_END
 """Stands for a file that has an erased value and cannot be read."""
 
 
 def is_remainder(file: InputFile) -> bool:
-    return file.head.startswith(REMAINDER_END) and _MARK in file.head
+    return file.head == WITHHELD or (file.head.startswith(REMAINDER_END) and _MARK in file.head)
 
 
 def read_remainder(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
