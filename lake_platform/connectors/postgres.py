@@ -109,8 +109,9 @@ class Postgres(Relational):
         for name, oid in lockable:
             if not _lock(self._connection, name, wait=not self._locked_out):
                 self._locked_out.add(oid)
-        [(self._snapshot, self._version)] = self.rows(
-            "select pg_export_snapshot(), current_setting('server_version_num')::int"
+        [(self._snapshot, self._version, self.horizon)] = self.rows(
+            "select pg_export_snapshot(), current_setting('server_version_num')::int, "
+            "pg_snapshot_xmin(pg_current_snapshot())::xid::text"
         )
         _execute(self._connection, "savepoint sound")
 
@@ -165,6 +166,9 @@ class Postgres(Relational):
         if self._version < _HASHES_XIDS:
             return f"hashint8extended(xmin::text::bigint, {identity})"
         return f"hashxidextended(xmin, {identity})"
+
+    def written_since(self, horizon: str) -> str:
+        return f"age(xmin) <= age({literal(horizon)}::xid)"
 
     def is_among(self, value: str, numbers: Sequence[int]) -> str:
         return f"{value} = any('{{{','.join(map(str, numbers))}}}'::bigint[])"
@@ -243,7 +247,7 @@ class Postgres(Relational):
 
 
 def _as_declared(cells: pa.Array, column: Column) -> pa.Array:
-    """The driver gives `numeric` as text. What does not fit is left for the load to reject."""
+    """`numeric` comes as text. What does not fit is left for the load to reject."""
     kinds = cells.type, column.type.kind
     if kinds == (pa.string(), "decimal") and not column.decimal_mark:
         with suppress(pa.ArrowInvalid):

@@ -42,7 +42,7 @@ def field_of(
         # Through its text, the single-precision 0.1 stays 0.1.
         return field(FLOAT, as_typed=f"{as_text}::float8")
     if base == "money":
-        return field(decimal(38, 4), as_typed=f"{cell}::numeric")
+        return field(decimal(38, 4), as_typed=f"{cell}::numeric::text")
     if re.fullmatch(r"date|timestamp(\(\d\))? with(out)? time zone", base):
         kind = DATE if base == "date" else TIMESTAMP
         # The driver cannot hold infinity. In its place comes a time that is rejected.
@@ -54,10 +54,11 @@ def field_of(
             as_typed=f"({finite})::{base}",
             misfit=f"{cell} < '0001-01-01' or {cell} >= '10000-01-01'",
         )
+    # As text, which the server makes in half the time that the driver takes.
     digits = re.fullmatch(r"numeric\((\d+),(\d+)\)", base)
     if digits and int(digits[2]) <= int(digits[1]) <= 38:
         exact = decimal(int(digits[1]), int(digits[2]))
-        return field(exact, as_typed=f"{cell}::numeric", misfit=f"{cell} = 'NaN'")
+        return field(exact, as_typed=as_text, misfit=f"{cell} = 'NaN'")
     if base.startswith("numeric") and category not in _NESTED:
         remark = UNBOUNDED
         return field(LONG_TEXT, as_typed=as_text, remark=remark)

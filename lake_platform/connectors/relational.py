@@ -1,8 +1,7 @@
 """Copies a SQL table exactly, and after the first time fetches only the rows that differ.
 
-The server works out a 64-bit key for each row, which changes whenever the row does. If the sum of
-those keys is not the replica's, their sums in buckets are compared, the keys of the buckets that
-differ are listed, and the rows with new keys are fetched. No column is trusted to tell a change.
+The server works out a 64-bit key for each row, which changes whenever the row does. Comparing those
+with the replica's tells what to fetch. No column is trusted to tell a change.
 """
 
 from abc import abstractmethod
@@ -14,6 +13,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from lake_platform.connectors.comparison import MOST_WANTED, OUTDATED, Comparison
 from lake_platform.connectors.server import LONG_TEXT, Description, Field, Named, Server
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import LakeError, MisfitError
@@ -23,11 +23,6 @@ from lake_platform.readers.headings import named, spellings
 from lake_platform.settings import Settings
 from lake_platform.sources.replica import Extract, Replica
 from lake_platform.sources.replica_files import KEY
-
-_BUCKETS = 1024
-_SAMPLED = 512
-_MOST_WANTED = 500_000
-"""Rows that one statement may ask for by key. Past that, the table is read whole."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +47,8 @@ class SqlTable:
 
 class Relational(Server):
     integer: ClassVar[str] = "integer"
+    horizon = ""
+    """Where the server can tell: what this session cannot see was written from here on."""
 
     def __init__(self, address: str, variable: str, settings: Settings) -> None:
         super().__init__(address, variable, settings)
@@ -70,6 +67,9 @@ class Relational(Server):
     def key_sql(self, table: SqlTable, fields: Sequence[SqlField]) -> str:
         """Empty where the server cannot work one out, so that every run reads all rows."""
         return ""
+
+    def written_since(self, horizon: str) -> str:
+        return "true"
 
     def is_among(self, value: str, numbers: Sequence[int]) -> str:
         return f"{value} in ({', '.join(map(str, numbers))})"
@@ -112,20 +112,34 @@ class Relational(Server):
             found = self.inspect(table)
             fields = self._declared(table, found, source)
             key, select = self.key_sql(found, fields), self._select(found, fields, source)
-            types = {f.name: f.stated + " not null" * (not f.nullable) for f in found.fields}
+            epoch = digest(self.origin, found.epoch, key, [field.stated for field in fields])
             extract = Extract(
                 f"{self.origin} {table}",
-                types,
+                {f.name: f.stated + " not null" * (not f.nullable) for f in found.fields},
                 [field.name for field in found.fields if field not in fields],
-                digest(self.origin, found.epoch, key, [field.stated for field in fields]),
+                f"{epoch} {self.horizon}",
             )
-            if key and replica.state.rows and replica.state.bookmark == extract.bookmark:
-                rows, wanted = self._compare(found, key, replica)
-                if len(wanted) <= min(_MOST_WANTED, rows / 2):
+
+            def add(condition: str) -> None:
+                batches = self.batches(f"{select} where {condition}", source.columns)
+                replica.add(self.labelled(batches, source))
+
+            then, _, horizon = replica.state.bookmark.partition(" ")
+            if key and replica.state.rows and then == epoch:
+                keys = Comparison(self, found.relation, key, replica)
+                patched = replace(extract, outdated=OUTDATED, rows=keys.rows)
+                if keys.agree():
+                    return replace(patched, bookmark=replica.state.bookmark)
+                own = {field.name: c.name for field, c in zip(fields, source.columns, strict=True)}
+                if horizon and found.key and set(found.key) <= set(own):
+                    add(f"{self.written_since(horizon)} limit {MOST_WANTED}")
+                    if keys.agree_with_added([own[name] for name in found.key]):
+                        return patched
+                    replica.start_over()
+                if len(wanted := keys.wanted()) < min(MOST_WANTED, keys.rows / 2 + 1):
                     if wanted:
-                        only = f"{select} where {self.is_among(key, wanted)}"
-                        replica.add(self.labelled(self.batches(only, source.columns), source))
-                    return replace(extract, outdated="outdated", rows=rows)
+                        add(self.is_among(key, wanted))
+                    return patched
             self.add_all(found, select, source, replica)
             return extract
 
@@ -160,40 +174,3 @@ class Relational(Server):
         selected += filter(None, [self.key_sql(table, fields)])
         listed = ", ".join(f"{value} as c{n}" for n, value in enumerate(selected))
         return f"select {listed} from {table.relation}"
-
-    def _compare(self, table: SqlTable, key: str, replica: Replica) -> tuple[int, list[int]]:
-        """The source's number of rows, and the keys to fetch. Makes the table `outdated`."""
-        local, theirs = replica.connection, f"(select {key} as k from {table.relation}) as keyed"
-        ours, bucket = f"(select {KEY} as k from {replica.keys})", f"(k & {_BUCKETS - 1})"
-        totals = f"select count(*), sum(k), sum(case when k & {_SAMPLED - 1} = 0 then k end) from "
-        [now], [held] = self.rows(totals + theirs), local.execute(totals + ours).fetchall()
-        rows, *sums = (int(number or 0) for number in now)
-        if (rows, sums[0]) == (held[0], held[1] or 0):
-            local.execute(f"create table outdated ({KEY} bigint)")
-            return rows, []
-
-        def fetch(name: str, sql: str, *columns: str) -> None:
-            local.execute(f"create table {name} ({', '.join(f'{c} bigint' for c in columns)})")
-            for batch in self.patiently(self.batches(sql, ())):
-                local.from_arrow(batch.__arrow_c_stream__()).insert_into(name)
-
-        # A change even among the sampled keys means so many that few buckets would be spared.
-        if sums[1] == (held[2] or 0):
-            summed = f"select {bucket}, count(*), sum(cast((k >> 28) & {2**31 - 1} as {{}})) from "
-            fetch("sums", f"{summed.format(self.integer)} {theirs} group by 1", "b", "n", "total")
-            differing = local.execute(
-                f"select distinct b from (from sums union all {summed.format('int')} {ours} "
-                "group by 1) group by b, n, total having count(*) = 1"
-            ).fetchall()
-            buckets = [number for (number,) in differing] or range(_BUCKETS)
-            theirs += f" where {self.is_among(bucket, buckets)}"
-            ours += f" where {bucket} in (select unnest({list(buckets)}))"
-        fetch("listed", f"select k from {theirs}", "k")
-        # Rows that share a key are fetched again together, so a key need not be unique.
-        local.execute(
-            f"create table outdated as select k as {KEY}, max(n) = 1 as is_wanted from "
-            f"(select k, -1 as n from {ours} union all select k, 1 from listed) "
-            "group by k having sum(n) <> 0"
-        )
-        wanted = f"select {KEY} from outdated where is_wanted limit {_MOST_WANTED + 1}"
-        return rows, [k for (k,) in local.execute(wanted).fetchall()]

@@ -48,7 +48,7 @@ class Extract:
     undeclared: Sequence[str]
     bookmark: str = ""
     outdated: str = ""
-    """A relation of the keys whose rows they replace, all of them."""
+    """A relation of keys: their held rows go, and their added rows come."""
     merged_by: Sequence[str] = ()
     """Each replaces the row that has the same values in these columns."""
     rows: int | None = None
@@ -76,10 +76,12 @@ class Replica:
     def close(self) -> None:
         self.connection.close()
 
-    @property
-    def keys(self) -> str:
-        """A relation with the KEY of each row that is held."""
-        return self._live(self._parts(self._held), KEY)
+    def held(self, selected: str) -> str:
+        """A relation of the rows that it has."""
+        return self._live(self._parts(self._held), selected)
+
+    def added(self, selected: str) -> str:
+        return placed(self._added or [self._empty()], selected)
 
     def add(self, batches: Iterable[pa.RecordBatch], group: str = "") -> None:
         """The declared columns, in any types. Several threads may add at once."""
@@ -148,9 +150,11 @@ class Replica:
         """Makes and counts the tables `went` and `came`: places of held rows, and of added ones."""
         held, added = self._parts(self._held), self._added or [self._empty()]
         if extract.outdated:
-            old = f"{self.keys} semi join {extract.outdated} using ({KEY})"
-            went = self._table("went", old if self._count(extract.outdated) else gone(()))
-            return went, self._table("came", placed(added, "1"))
+            if not self._count(extract.outdated):
+                return self._table("went", gone(())), self._table("came", gone(()))
+            listed = f"semi join {extract.outdated} using ({KEY})"
+            went = self._table("went", f"{self.held(KEY)} {listed}")
+            return went, self._table("came", f"{placed(added, KEY)} {listed}")
         key = f"row({identifiers(extract.merged_by)})::varchar" if extract.merged_by else "0"
 
         def hashed(part: Part) -> str:

@@ -130,6 +130,7 @@ def test_the_value_is_nowhere_and_does_not_come_back(people, postgres):
     assert "no earlier load" in people.fails("rollback", "people")
 
     (people.inbox / "people" / "broken.csv").unlink()
+    people("run", "shop")
     (people.inbox / "people" / "a.csv").touch()
     people.put(
         "people/d.csv", f"{HEAD}5;{SECRET};2024-01-01;1,00;\n6;p6@example.org;2024-01-01;1,00;\n"
