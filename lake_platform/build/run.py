@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from itertools import count
 from typing import Any
 
@@ -156,6 +157,9 @@ def _execute(
         sessions = deployment.connections.sessions
         for future in fetched.values():
             future.add_done_callback(partial(_close_if_done, sessions, list(fetched.values())))
+        if fetched and not partitions.keys().isdisjoint(deployment.catalog.tables):
+            # While the sources' servers work.
+            import_module("lake_platform.build.staging")
         results = []
         for asset in [asset for asset in partitions if asset not in fetched]:
             for input_ in deployment.graph.inputs(asset):

@@ -36,6 +36,8 @@ from lake_platform.sources.replica_files import CONTENT, KEY
 
 _SERVER_SELECTION_SECONDS = 8
 _IDS_A_QUERY = 20_000
+# The driver takes twice as long over the 16 MB that the server would send at once.
+_BATCH_DOCUMENTS = 15_000
 _SNAPSHOT_GONE = (239, 246)
 _LENGTH = struct.Struct("<i")
 _OBJECT_ID = b"\x07_id\0"
@@ -152,7 +154,9 @@ class Mongo(Server):
             chunks = (
                 chunk
                 for query in queries
-                for chunk in database[name].find_raw_batches(query, session=session)
+                for chunk in database[name].find_raw_batches(
+                    query, batch_size=_BATCH_DOCUMENTS, session=session
+                )
             )
             batches = _batches(self.patiently(chunks), name, source, seen, replica)
             replica.add(self.patiently(batches), quote(name, safe=""))
@@ -197,8 +201,8 @@ def _batches(
 ) -> Iterator[pa.RecordBatch]:
     with replica.connection.cursor() as hashing:
         for chunk in filter(None, chunks):
-            ends, end, length_at = [0], 0, _LENGTH.unpack_from
-            while end < len(chunk):
+            ends, end, size, length_at = [0], 0, len(chunk), _LENGTH.unpack_from
+            while end < size:
                 ends.append(end := end + length_at(chunk, end)[0])
             offsets = pa.py_buffer(np.array(ends, np.int32))
             whole = pa.Array.from_buffers(
