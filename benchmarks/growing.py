@@ -1,6 +1,6 @@
 """What one more day costs in an old lake, what many small loads do to a query, and merges.
 
-python -m benchmarks.growing [days | services | query | merge]...
+python -m benchmarks.growing [days | services | query | merge | diff]...
 """
 
 import os
@@ -184,6 +184,20 @@ def merge() -> None:
         compare("5,000 scattered corrections into 5 million rows", timed)
 
 
+def diff() -> None:
+    """An edit that changes one column in every row, which is the most there is to compare."""
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        lake = Sales(Path(folder), KEYED)
+        lake.deliver(generated("all.csv", 0, 365 * ROWS_A_DAY))
+        lake.timed("run", "sales")
+        sql = lake.folder / "domains" / "sales" / "sales.sql"
+        plain = sql.read_text()
+        for step in range(1, 4):
+            sql.write_text(f"select * replace (quantity + {step} as quantity) from ({plain})")
+            seen, done = (lake.timed(command, "sales") for command in ("diff", "run"))
+            print(f"  lake diff {seen:5.2f} s, lake run {done:5.2f} s: {seen / done:4.2f}x")
+
+
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
     parts = {
@@ -191,6 +205,7 @@ if __name__ == "__main__":
         "services": lambda: one_more_day(on_services=True),
         "query": query_after_small_loads,
         "merge": merge,
+        "diff": diff,
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import click
 
 from lake_platform.cli.context import open_deployment, say, showing_progress
 from lake_platform.cli.erasing import finish_erasures
-from lake_platform.declarations.errors import TransientError, UsageError
+from lake_platform.declarations.errors import LakeError, UsageError
 
 if TYPE_CHECKING:
     from lake_platform.build.deployment import Deployment
@@ -39,6 +39,7 @@ def run(
     engine: str | None,
 ) -> None:
     """Bring the selection, or all that has input, up to date."""
+    from lake_platform.build.journal import Step
     from lake_platform.build.request import Request
     from lake_platform.cli.summary import report
 
@@ -47,10 +48,13 @@ def run(
     selection = [name for name in names if name != "dashboard"]
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
-    # A lake that cannot be reached is each step's failure, which the journal must get.
-    with suppress(TransientError, OSError):
-        deployment = finish_erasures(deployment)
-    report(deployment, _run(deployment, request), dashboard=not names or "dashboard" in names)
+    outcome = _run(deployment, request)
+    try:
+        finish_erasures(deployment)
+    except (LakeError, OSError) as error:
+        failure = deployment.journal.failure(Step("erasures", ""), error)
+        outcome = replace(outcome, failures=[*outcome.failures, failure])
+    report(deployment, outcome, dashboard=not names or "dashboard" in names)
 
 
 @click.command()

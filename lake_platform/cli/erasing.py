@@ -46,11 +46,14 @@ def erase(name: str, where: str, yes: bool) -> None:
 
 def finish_erasures(deployment: Deployment) -> Deployment:
     """Those that a kill or a failure cut short, or that this home has not heard of."""
+    from lake_platform.build import liveness
     from lake_platform.build.erased import unfinished
 
     for erasure, is_in_the_lake in (found := unfinished(deployment)):
         try:
-            with showing_progress():
+            _require_quiet(deployment)
+            # Sensors wait for it.
+            with showing_progress(), liveness.running(deployment.settings, erasure.id):
                 _finish(deployment.reopened(), erasure, is_in_the_lake)
         except LakeError as error:
             raise LakeError(
@@ -69,7 +72,6 @@ def _finish(deployment: Deployment, erasure: Erasure, is_in_the_lake: bool) -> N
     from lake_platform.orchestration.home import dagster_home
 
     settings, source = deployment.settings, deployment.catalog.sources[erasure.source]
-    _require_quiet(deployment)
     if is_in_the_lake:
         remove_from_the_lake(deployment, source)
         mark_done(deployment.lake.store, erasure)

@@ -85,3 +85,17 @@ def test_a_month_asked_for_offline_says_where_to_put_it(lake, web):
         "run", "taxi", "--from", "2020-01", "--to", "2020-01"
     )
     assert not web.requests
+
+
+def test_a_month_that_was_refused_is_asked_for_by_the_next_plain_run(lake, web):
+    held_back = web.pages.pop(path("green", "2020-02"))
+    lake("run", "taxi", "--from", "2020-01", "--to", "2020-03")
+    web.pages[path("green", "2020-02")] = held_back
+    lake("run", "taxi")
+    assert len(loaded(lake)) == 6
+
+
+def test_a_publisher_that_refuses_everything_is_soon_left_alone(lake, web):
+    web.pages = dict.fromkeys(web.pages, 403)
+    assert "throttling" in lake.fails("run", "taxi", "--from", "2020-01", "--to", "2022-12")
+    assert len([request for request in web.requests if "trip-data" in request[1]]) <= 5

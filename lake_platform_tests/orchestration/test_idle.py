@@ -1,9 +1,11 @@
 """What a platform costs while nothing happens, and that it still wakes up."""
 
 import time
+from unittest.mock import patch
 
 import pytest
 
+from lake_platform.lake.bucket import Bucket
 from lake_platform_tests.harness.aws import Aws
 from lake_platform_tests.harness.own import Own, rows
 from lake_platform_tests.harness.ticks import Daemon
@@ -70,3 +72,16 @@ def test_thirty_idle_tables_cost_a_few_requests_and_no_statement(tmp_path, aws, 
     [(assets, _)] = daemon.tick("inbox_sensor")
     assert "t1" in assets and "t0" not in assets
     assert own.rows("select id from s28 order by 1", "--on", "warehouse") == [(1,), (2,)]
+
+
+def test_a_commit_that_was_never_announced_is_no_lasting_failure(tmp_path, s3):
+    places = {"LAKE_URL": s3.new_prefix(), "LAKE_DOMAINS_DIR": str(tmp_path / "domains")}
+    own = Own(tmp_path, **s3.env | places)
+    own.put("orders/a.csv", rows(1))
+    own("run", "raw_orders")
+    daemon = Daemon(own)
+    daemon.tick("mirror_sensor")
+    with patch.object(Bucket, "announce"):
+        own("run", "orders")
+    assert [bool(daemon.tick("inbox_sensor")) for _ in range(4)].count(True) <= 1
+    assert daemon.said == "Nothing is due."
