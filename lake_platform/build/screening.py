@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,12 +24,20 @@ _BETWEEN_VALUES = re.compile(r"""\s*[,;|"':{}\[\]\t\r\n]\s*""")
 
 
 class Screen:
-    def __init__(self, reading: Reading, known: Sequence[Erasure]) -> None:
-        # An old edition need not have every column that is declared now.
-        columns = [replace(column, absent="anywhere") for column in reading.source.columns]
+    def __init__(
+        self, reading: Reading, known: Sequence[Erasure], needed: Collection[str] = ()
+    ) -> None:
+        # An old edition need not have every column that is declared now, but for those to search.
+        asset = reading.source.asset
+        searched = {*needed, *(n for e in known for r in e.rules[:1] for n in r.columns[asset])}
+        columns = [
+            column if searched & {column.name, column.was} else replace(column, absent="anywhere")
+            for column in reading.source.columns
+        ]
         self._source = replace(reading.source, columns=columns, in_parts=False, check_header=None)
         self._reading, self._known = replace(reading, source=self._source), known
         self._connection, self._scratch = reading.connection, reading.scratch
+        self.erased_rows, self.has_withheld = 0, False
         self._erased = erased_sql(known, reading.source.asset, columns) or "false"
 
     def landed(self, name: str, path: Path) -> Iterator[Landing]:
@@ -45,11 +53,15 @@ class Screen:
         file = InputFile(name, path, self._scratch)
         try:
             members = list(file.members())
-            if not any(self._places(land([member], self._reading)) for member in members):
+            self.erased_rows = sum(
+                self._places(land([member], self._reading)) for member in members
+            )
+            if not self.erased_rows:
                 return None
         except BadInputError:
             if not self._mentions(file):
                 return None
+            self.has_withheld = True
             (stub := self._scratch / uuid.uuid4().hex).write_bytes(WITHHELD)
             return stub
         own = {m.name.removeprefix(name).lstrip("/"): self._rewritten(m) for m in members}
@@ -57,7 +69,8 @@ class Screen:
 
     def rest_of_part(self, name: str, path: Path) -> tuple[Path, int]:
         """Of a replica's file of rows: the file without them, and how many they were."""
-        if not (count := self._places(land([InputFile(name, path, self._scratch)], self._reading))):
+        self.erased_rows = self._places(land([InputFile(name, path, self._scratch)], self._reading))
+        if not self.erased_rows:
             return path, 0
         rest = self._scratch / f"{uuid.uuid4().hex}.parquet"
         self._connection.execute(
@@ -65,7 +78,7 @@ class Screen:
             "where file_row_number + 1 not in (from places)) "
             f"to {literal(rest)} (format parquet, kv_metadata {{name: {literal(rest.name)}}})"
         )
-        return rest, count
+        return rest, self.erased_rows
 
     def _places(self, landing: Landing) -> int:
         """Makes the table `places`, of the erased rows, and counts them."""
@@ -90,11 +103,16 @@ class Screen:
         ]
         columns = [*asking.columns, *others]
         whole = land([member], replace(self._reading, source=replace(asking, columns=columns)))
-        self._places(whole)
+        self._places(first)
         cells = ", ".join(original(column.name) for column in columns)
+        # A fault in a column that is not declared breaks no row.
+        beside = ", ".join(["source_row", *(original(column.name) for column in others)])
+        both = (
+            f"({first.query}) left join (select {beside} from ({whole.query})) using (source_row)"
+        )
         kept = "anti join places using (source_row)"
         rows = self._connection.sql(
-            f"select source_row, {identifier(BROKEN)}::varchar, {cells} from ({whole.query}) {kept}"
+            f"select source_row, {identifier(BROKEN)}::varchar, {cells} from {both} {kept}"
         )
         headings = [next(s for s in spellings(c) if "*" not in s or c in others) for c in columns]
         rest = write_remainder(rows.to_arrow_reader(BATCH_ROWS), headings, self._scratch)
@@ -122,5 +140,5 @@ class Screen:
         return False
 
     def _is_in(self, text: str) -> bool:
-        words = list(set(_BETWEEN_VALUES.split(text.strip())))
+        words = set(_BETWEEN_VALUES.split(text.strip()))
         return any(erasure.is_among(words) for erasure in self._known)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -107,25 +107,27 @@ class SourceTables:
         return [each for each in erasures(self._lake.store) if each.source == self.source.asset]
 
     @contextmanager
-    def screen(self, partition: str, scratch: Path) -> Iterator[Screen]:
+    def screen(
+        self, partition: str, scratch: Path, known: Sequence[Erasure], needed: Collection[str] = ()
+    ) -> Iterator[Screen]:
         """What it writes stays in `scratch`."""
         from lake_platform.build.screening import Screen
         from lake_platform.engines.duckdb_session import DuckDbSession
 
         memory = self._settings.memory_per_core_mb
         with closing(DuckDbSession(self._lake.store, scratch, 1, memory)) as session:
-            yield Screen(session.reading(self.reading(partition, ())), self.erasures)
+            yield Screen(session.reading(self.reading(partition, ())), known, needed)
 
     def remainder(self, partition: str, name: str, file: Path) -> Path | None:
         if not self.erasures:
             return None
-        with self.screen(partition, file.parent) as screen:
+        with self.screen(partition, file.parent, self.erasures) as screen:
             return screen.remainder(name, file)
 
     def rest_of_part(self, name: str, file: Path) -> tuple[Path, int]:
         if not self.erasures:
             return file, 0
-        with self.screen(WHOLE, file.parent) as screen:
+        with self.screen(WHOLE, file.parent, self.erasures) as screen:
             return screen.rest_of_part(name, file)
 
     def without(self, delivery: Delivery, error: BadInputError, cause: str) -> Delivery | None:

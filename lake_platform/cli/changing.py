@@ -1,6 +1,8 @@
 """Commands for changing a live lake: test, diff and drop."""
 
+import sys
 from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -73,7 +75,8 @@ def diff(
     from lake_platform.build.request import Request
     from lake_platform.reading.diff import diff
 
-    with showing_progress():
+    # A transform may print.
+    with showing_progress(), redirect_stdout(sys.stderr):
         entries = diff(open_deployment(), Request(names, allow_shrink=allow_shrink), examples)
     if format_ == "json":
         import msgspec

@@ -33,8 +33,8 @@ def erase(name: str, where: str, yes: bool) -> None:
         raise UsageError("A domain that is off may hold these rows too. Unset LAKE_DOMAINS.")
     with showing_progress():
         erasure = find(deployment, item, where)
-    if not erasure:
-        say("No row matches, in any edition or version. Nothing changed.")
+    if not erasure.rules:
+        say("\n".join(["No row matches. Nothing changed.", *erasure.receipt]))
         return
     if not yes:
         say("\n".join(["This would be done:", *erasure.receipt[1:]]))

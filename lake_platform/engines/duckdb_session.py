@@ -14,6 +14,7 @@ from lake_platform.declarations.columns import TEXT, Column, DataType
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
 from lake_platform.engines.python import PythonFile
+from lake_platform.engines.repeats import repeats
 from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.lake import duck
 from lake_platform.lake.bronze import BronzeFile
@@ -127,7 +128,9 @@ class DuckDbSession(Session):
     def repeated(self, name: str, key: Sequence[str]) -> list[tuple[Any, ...]]:
         """Only rows that share a hash are grouped, which keeps the memory flat."""
         rows, columns = identifier(name), identifiers(key)
-        shared = self._repeats(f"select hash({columns}) from {rows}")
+        hashes = self._connection.sql(f"select hash({columns}) from {rows}").to_arrow_reader(2**20)
+        twice = repeats((numbers_of(batch[0]) for batch in hashes), self.scratch)
+        shared = integers(twice, np.uint64)
         if not len(shared):
             return []
         self._connection.register("shared hashes", pa.table({"shared": shared}))
@@ -136,16 +139,6 @@ class DuckDbSession(Session):
             f'select {columns} from {rows} where hash({columns}) in (from "shared hashes")',
         )
         return super().repeated("hashed alike", key)
-
-    def _repeats(self, query: str) -> pa.Array:
-        """The 64-bit integers that occur twice. Sorting them is five times faster than grouping."""
-        batches = self._connection.sql(query).to_arrow_reader(2**20)
-        kind, gathered = batches.schema[0].type, bytearray()
-        for batch in batches:
-            gathered += numbers_of(batch[0].drop_null()).data
-        values = np.frombuffer(gathered, str(kind))
-        values.sort()
-        return integers(np.unique(values[1:][values[1:] == values[:-1]]), values.dtype)
 
     def columns(self, query: str) -> Mapping[str, str]:
         relation = self._connection.sql(query)

@@ -50,7 +50,8 @@ class LakeTable:
             if ids is not None and all(self._has(load.sizes) for load in loads.values()):
                 return loads
         raise LakeError(
-            f"What {self.table.name} held at {moment:%Y-%m-%d %H:%M:%S} UTC has been vacuumed. "
+            f"What {self.table.name} held at {moment:%Y-%m-%d %H:%M:%S} UTC has been vacuumed "
+            "or erased. "
             f"`lake history {self.table.name}` lists the loads that are kept."
         )
 

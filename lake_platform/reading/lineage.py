@@ -4,6 +4,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.lineage import Node, lineage
 
+from lake_platform.build.graph import Graph
 from lake_platform.build.recipe import Recipe
 
 _ADDED_TO_SOURCES = ("row_id", "source_file", "source_row")
@@ -26,6 +27,15 @@ def copied_columns(recipe: Recipe) -> dict[str, tuple[str, str]]:
             isinstance(node.expression.unalias(), exp.Column | exp.Table) for node in root.walk()
         )
     }
+
+
+def origin_of(graph: Graph, asset: str, column: str) -> tuple[str, str] | None:
+    """The source's asset and its column, if this one is that unchanged."""
+    if asset not in graph.catalog.tables:
+        is_declared = asset in graph.catalog.sources and column not in _ADDED_TO_SOURCES
+        return (asset, column) if is_declared else None
+    above = copied_columns(graph.recipe(asset)).get(column)
+    return origin_of(graph, *above) if above else None
 
 
 def _origins(root: Node) -> list[tuple[str, str]]:

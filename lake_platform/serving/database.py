@@ -35,7 +35,7 @@ _WRITING = "begin isolation level read committed"
 # SQLSTATE classes: the connection, resources and the operator; then lost races.
 _PASSING_STATES = ("08", "53", "57", "58")
 _RACE_STATES = ("40", "23505", "42P06", "42P07", "42710")
-_VIEW_REMEDY = "Nothing changed there. Drop what depends on the table, run again, and put it back."
+_VIEW_REMEDY = "Nothing changed there. Drop what depends on the table, and try again."
 _REMEDIES = {
     "08": "Check that it runs, and that its address and security group let this machine in.",
     "28": "Check the user and password in {setting}.",

@@ -7,6 +7,7 @@ import time
 import zipfile
 from datetime import UTC, datetime
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -177,3 +178,55 @@ def test_a_row_that_its_database_still_has_stays_out(tmp_path, postgres):
     source.execute(f"insert into people values (10, '{SECRET}'), (11, 'p11')")
     shop("run", "shop")
     assert (holding(shop, SECRET, FORMER), shop.value("select count(*) from people")) == ([], 9)
+
+
+def declare_buyers(sales, email="email", id_type="INT"):
+    sales.write(
+        "__init__.py",
+        DOMAIN.partition("ID, EMAIL")[0]
+        + f"""
+columns = [Column("id", {id_type}), Column("email", TEXT), Column("item", TEXT)]
+source = Source(name="buyers", description="", columns=columns, accumulates=True)
+made = dict(layer=Layer.SILVER, description="", columns=columns, may_be_empty=True)
+tables = [Table(name="buyers", key=["id"], history=True, **made), Table(name="last", key=["item"], latest_by="id", **made)]
+domain = Domain(name="shop", description="", sources=[source], tables=tables)
+""",
+    )
+    sales.write("buyers.sql", f"select id, {email} as email, item from raw_buyers")
+    sales.write("last.sql", "select id, email, item from raw_buyers")
+
+
+@pytest.mark.parametrize(("email", "table"), [("email", "buyers"), ("upper(email)", "raw_buyers")])
+def test_no_one_else_goes_and_a_history_of_changed_values_is_cleared(sales, email, table):
+    declare_buyers(sales, email)
+    book = openpyxl.Workbook()
+    for row in [
+        ["id", "email", "item", "lookup"],
+        [1, "p1", "book", "#N/A"],
+        [2, SECRET, "book", "x"],
+    ]:
+        book.active.append(row)
+    book.save(sales.put("buyers/a.xlsx", b""))
+    sales.put("buyers/b.csv", f"id,mail,item\n3,{SECRET},pen\n")
+    sales.fails("run", "shop")
+    sales("erase", table, *WHERE, "--yes")
+    sales.put("buyers/c.csv", "id,email,item\n4,p4,book\n")
+    sales.fails("run", "shop")
+    assert holding(sales, SECRET) == []
+    assert sales.rows("select id from buyers_history order by 1") == [(1,), (4,)]
+
+
+def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales):
+    declare_buyers(sales)
+    sales.put("buyers/a.csv", "id,email,item\n1,p1,book\n2,p2,pen\n3,p3,2,extra\n")
+    sales("run", "shop")
+    declare_buyers(sales, id_type="decimal(9, 2)")
+    assert "has been edited" in sales.fails("erase", "buyers", "--where", "id = 2", "--yes")
+    declare_buyers(sales)
+    assert "No row matches" in sales("erase", "buyers", "--where", "id = 7", "--yes").stderr
+    sales("erase", "buyers", "--where", "id = 2", "--yes")
+    declare_buyers(sales, id_type="decimal(9, 2)")
+    sales.put("buyers/b.csv", "id,email,item\n2,p2,ink\n7,p7,ink\n")
+    sales("run", "shop")
+    assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
+    assert sales.rejects("buyers") == {"unreadable": 1}
