@@ -15,7 +15,7 @@ _EDGES = np.arange(1, 256, dtype=np.uint64) << np.uint64(56)
 
 def repeats(batches: Iterable[_Hashes], scratch: Path) -> _Hashes:
     twice = [part[1:][part[1:] == part[:-1]] for part in _sorted_parts(batches, scratch)]
-    return np.unique(np.concatenate(twice))
+    return np.concatenate(twice)
 
 
 def _sorted_parts(batches: Iterable[_Hashes], scratch: Path) -> Iterator[_Hashes]:
