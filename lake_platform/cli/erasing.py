@@ -60,26 +60,35 @@ def finish_erasures(deployment: Deployment) -> Deployment:
                 f"The erasure {erasure.id} is not finished. {error}\nMend that, and `lake run` "
                 "finishes it."
             ) from error
-        click.echo("\n".join(erasure.receipt))
+        if is_in_the_lake:
+            click.echo("\n".join(erasure.receipt))
     return deployment.reopened() if found else deployment
 
 
 def _finish(deployment: Deployment, erasure: Erasure, is_in_the_lake: bool) -> None:
-    from lake_platform.build.erased import mark_done
+    from lake_platform.build.erased import is_done, mark_done
     from lake_platform.dashboard.builds import site_folder
+    from lake_platform.declarations.server_url import ServerUrl
     from lake_platform.erasing.removing import remove_from_the_home, remove_from_the_lake
+    from lake_platform.lake.ids import digest
     from lake_platform.lake.store import Folder
     from lake_platform.orchestration.home import dagster_home
 
     settings, source = deployment.settings, deployment.catalog.sources[erasure.source]
+    store = deployment.lake.store
     if is_in_the_lake:
         remove_from_the_lake(deployment, source)
-        mark_done(deployment.lake.store, erasure)
+        mark_done(store, erasure)
     remove_from_the_home(deployment, source)
-    if settings.dagster_db_url or (dagster_home(settings) / "history").exists():
+    # Homes may share Dagster's database, and a new one must not purge what has happened since.
+    shared = settings.dagster_db_url and digest(str(ServerUrl.parse(settings.dagster_db_url)))
+    has_history = (dagster_home(settings) / "history").exists()
+    if not is_done(store, erasure, shared) if shared else has_history:
         from lake_platform.orchestration.purging import purge
 
         purge(settings, deployment.graph.with_downstream(source.asset))
+        if shared:
+            mark_done(store, erasure, shared)
     if (site := site_folder(settings)).exists():
         from lake_platform.dashboard.site import publish_site
 

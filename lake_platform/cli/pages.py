@@ -7,7 +7,8 @@ import sys
 import click
 
 from lake_platform.cli.context import open_deployment, say
-from lake_platform.declarations.errors import TransientError
+from lake_platform.cli.erasing import finish_erasures
+from lake_platform.declarations.errors import LakeError, TransientError
 
 
 @click.command()
@@ -27,6 +28,11 @@ def ui(port: int, host: str) -> None:
     mistakes = [recipe.error for recipe in deployment.graph.recipes.values()]
     for mistake in filter(None, [*deployment.catalog.broken.values(), *mistakes]):
         say(f"Warning: {mistake}")
+    # Before a new home has any history, which an erasure would take for old.
+    try:
+        deployment = finish_erasures(deployment)
+    except (LakeError, OSError) as error:
+        say(f"Warning: {settings.redact(str(error))}")
     with open_instance(settings) as instance:
         try:
             mirror(deployment, instance)

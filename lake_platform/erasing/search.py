@@ -1,6 +1,7 @@
 """Looks for a condition's rows in bronze and in histories, and tries their removal out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sqlglot import exp
@@ -73,7 +74,9 @@ class Search:
     def rehearse(self, erasure: Erasure) -> bool:
         """Whether anything would go. Raises where a file could not be rewritten."""
         for file, path, screen in self._files([erasure] if erasure.rules[0].hashes else []):
-            (screen.rest_of_part if file.is_replica else screen.remainder)(file.name, path)
+            # A replica's file from before a column was declared goes whole.
+            with suppress(*[BadInputError] * file.is_replica):
+                (screen.rest_of_part if file.is_replica else screen.remainder)(file.name, path)
             self._rows += screen.erased_rows
             self._origins |= (
                 {file.origin: None} if screen.erased_rows or screen.has_withheld else {}

@@ -230,3 +230,22 @@ def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales)
     sales("run", "shop")
     assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
     assert sales.rejects("buyers") == {"unreadable": 1}
+
+
+def test_a_shared_dagster_database_is_purged_once(people, postgres, tmp_path):
+    people.env["LAKE_DAGSTER_DB_URL"] = postgres.url(database := postgres.new_database())
+
+    def events(text):
+        return postgres.execute(
+            f"select count(*) from event_logs where event ilike '%{text}%'", database
+        )[0][0]
+
+    Daemon(people).tick("mirror_sensor")
+    assert events(SECRET)
+    people("erase", "people", *WHERE, "--yes")
+    Daemon(people).tick("mirror_sensor")
+    assert not events(SECRET)
+    assert (since := events("p3@example.org"))
+    people.env |= {"LAKE_URL": str(people.home / "lake"), "LAKE_HOME": str(tmp_path / "new")}
+    people("run", "shop")
+    assert events("p3@example.org") == since
