@@ -7,7 +7,17 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
-from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, dbt, lake_query, measure
+from benchmarks.timing import (
+    LAKE,
+    PEERS,
+    WORK,
+    Contender,
+    compare,
+    dbt,
+    lake_query,
+    measure,
+    polars,
+)
 from lake_platform.domains.taxi.sample import write_trips, write_zones
 
 MONTH_ROWS = 3_385_000
@@ -35,7 +45,7 @@ def ours(inbox: Path, name: str = "lake run taxi", *options: str) -> Contender:
     )
 
 
-def _script(name: str, inbox: Path, to_dollars: str = "") -> Contender:
+def _script(name: str, inbox: Path, to_dollars: str = "", python: object = None) -> Contender:
     def totals(folder: Path) -> list[str]:
         sql = _TOTALS.format(
             to_dollars, f"'{folder}/rejects-*.parquet'", f"'{folder}/trip_cube-*.parquet'"
@@ -43,7 +53,7 @@ def _script(name: str, inbox: Path, to_dollars: str = "") -> Contender:
         return list(map(str, duckdb.sql(sql).fetchall()[0]))
 
     return Contender(
-        f"{name} script", [sys.executable, PEERS / f"taxi_{name}.py", inbox], {}, totals
+        f"{name} script", [python or sys.executable, PEERS / f"taxi_{name}.py", inbox], {}, totals
     )
 
 
@@ -60,8 +70,9 @@ def _dbt(inbox: Path) -> Contender:
 
 
 def headline() -> None:
-    inbox = inbox_of(7)
-    peers = [_dbt(inbox), _script("pandas", inbox, "::bigint * 0.01"), _script("duckdb", inbox)]
+    inbox, cents = inbox_of(7), "::bigint * 0.01"
+    peers = [_script("polars", inbox, cents, polars()), _script("duckdb", inbox)]
+    peers += [_script("pandas", inbox, cents), _dbt(inbox)]
     compare("Seven yellow months, 23.7 million rows", [ours(inbox), *peers])
 
 

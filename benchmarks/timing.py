@@ -1,6 +1,7 @@
 """Times whole processes in alternation, each in a fresh folder, with their peak memory."""
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -89,6 +90,8 @@ def lake_query(folder: Path, sql: str, env: Mapping[str, str] | None = None) -> 
 def compare(title: str, contenders: Sequence[Contender], rounds: int = 3) -> None:
     """Prints medians, and each one's time as a multiple of the first's."""
     rounds = int(os.environ.get("BENCHMARK_ROUNDS", rounds))
+    if only := os.environ.get("BENCHMARK_ONLY"):
+        contenders = [each for each in contenders if re.search(only, each.name)]
     runs: dict[str, list[tuple[float, float]]] = {contender.name: [] for contender in contenders}
     results = {}
     WORK.mkdir(parents=True, exist_ok=True)
@@ -124,6 +127,11 @@ def peer_programs(name: str, packages: Sequence[str]) -> Path:
         subprocess.check_call([*install, *packages])
         ready.touch()
     return programs
+
+
+def polars() -> Path:
+    """A Python that has it."""
+    return peer_programs("polars", ["polars"]) / "python"
 
 
 def dbt(command: str, project: str) -> tuple[list[object], dict[str, str]]:

@@ -33,6 +33,7 @@ class Match:
 
     values: str
     terms: Sequence[Term]
+    has_nulls: bool
 
     @classmethod
     def of(cls, session: Session, terms: Sequence[Term], rows: str) -> Self:
@@ -41,13 +42,15 @@ class Match:
         session.materialize(
             name := fresh_name(), f"select distinct {listed} from ({rows}) as given"
         )
-        return cls(name, terms)
+        missing = " or ".join(f"lake__term_{n} is null" for n in range(len(terms)))
+        return cls(name, terms, bool(session.rows(f"select 1 from {name} where {missing} limit 1")))
 
     def on(self, terms: Sequence[Term]) -> Self:
         return replace(self, terms=terms)
 
     def rows(self, relation: str, join: str = "semi") -> str:
-        same = (f"{t.sql} is not distinct from lake__term_{n}" for n, t in enumerate(self.terms))
+        equals = "is not distinct from" if self.has_nulls else "="
+        same = (f"{term.sql} {equals} lake__term_{n}" for n, term in enumerate(self.terms))
         return f"select * from {relation} {join} join {self.values} on {' and '.join(same)}"
 
 

@@ -37,6 +37,7 @@ class DuckDbSession(Session):
         super().__init__(store, scratch)
         self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
         self._connection.execute("set preserve_insertion_order = false")
+        store.attach(self._connection)
         self._cursors: list[duckdb.DuckDBPyConnection] = []
         self._copies: dict[str, Path] = {}
         """Where the files that it has written can be read on this machine."""
@@ -57,7 +58,6 @@ class DuckDbSession(Session):
         )
 
     def attach_loads(self, table: Table, loads: Iterable[Load], name: str = "") -> None:
-        self.store.attach(self._connection)
         self.view(name or table.name, select_loads(self.store, table.columns, loads))
 
     def attach_arrow(self, name: str, rows: pa.Table) -> None:
@@ -82,7 +82,6 @@ class DuckDbSession(Session):
         self._connection.execute(f"create or replace table {identifier(name)} as {query}")
 
     def attach_files(self, name: str, columns: Sequence[Column], paths: Sequence[str]) -> None:
-        self.store.attach(self._connection)
         uris = [self._copies.get(path) or self.store.uri(path) for path in paths]
         names = identifiers([*(column.name for column in columns), FILE])
         rows = f"select {names} from {duck.read_parquet(uris, FILE)}"

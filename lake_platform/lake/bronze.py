@@ -155,7 +155,8 @@ class Bronze:
         remainder: Path | None = None,
     ) -> BronzeFile:
         """Of a file with erased rows, the `remainder` is stored, and stands for the file."""
-        sha256, size = sha256_of(file), file.stat().st_size
+        with self._store.expecting(remainder or file):
+            sha256, size = sha256_of(file), file.stat().st_size
         path = f"{self._root}/files/{sha256}/{PurePosixPath(name).name}"
         kept = _without_secrets(
             BronzeFile(name, path, sha256, size, origin, stamp, new_id(), generated)

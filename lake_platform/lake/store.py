@@ -7,11 +7,13 @@ import shutil
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from stat import S_ISDIR
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from lake_platform.lake.waiting import beside
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _WRITTEN_BACK_SECONDS = 60
+_SLOW_TO_SYNC_BYTES = 2**23
 
 
 class Entry(NamedTuple):
@@ -39,7 +42,8 @@ class Store(ABC):
     def delta_options(self) -> dict[str, str] | None:
         return None
 
-    def attach(self, connection: DuckDBPyConnection) -> None:  # noqa: B027
+    @abstractmethod
+    def attach(self, connection: DuckDBPyConnection) -> None:
         """Lets DuckDB read this store's URIs."""
 
     @abstractmethod
@@ -70,6 +74,11 @@ class Store(ABC):
     @abstractmethod
     def delete(self, path: str) -> None:
         """Removes a file, or a folder with all in it."""
+
+    @contextmanager
+    def expecting(self, file: Path) -> Iterator[None]:
+        """Meanwhile does the part of `put` that needs no path."""
+        yield
 
     def sync(self, folder: str) -> None:  # noqa: B027
         """Makes what another library has just written there outlast a power cut."""
@@ -104,6 +113,10 @@ class Folder(Store):
     def __init__(self, location: str) -> None:
         self._folder = Path(location).expanduser().resolve()
         self.root = self._folder.as_posix()
+
+    def attach(self, connection: DuckDBPyConnection) -> None:
+        # The system reads ahead already.
+        connection.execute("set global disable_parquet_prefetching = true")
 
     def files(self, folder: str) -> list[Entry]:
         entries, folders = [], [f"{folder}/".lstrip("/")]
@@ -162,6 +175,14 @@ class Folder(Store):
             _sync(target.parent)
         finally:
             draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def expecting(self, file: Path) -> Iterator[None]:
+        is_large = file.stat().st_size > _SLOW_TO_SYNC_BYTES
+        synced = beside(lambda: _sync(file)) if is_large else None
+        yield
+        if synced:
+            synced.result()
 
     def download(self, path: str, file: Path) -> None:
         shutil.copyfile(self._folder / path, file)

@@ -48,9 +48,12 @@ def read_delimited(name: str, path: Path, reading: Reading) -> Iterator[pa.Recor
 
 def _batches(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatch]:
     with path.open(encoding="utf-8", newline="") as stream:
-        lines = list(io.StringIO(stream.read(_SAMPLE_CHARACTERS), newline=""))
-    tops = {s: list(islice(_split(lines, s), HEADER_SEARCH_ROWS)) for s in _SEPARATORS}
-    separator = max(_SEPARATORS, key=lambda s: _merit(tops[s], reading.source.columns))
+        lines = list(io.StringIO(sample := stream.read(_SAMPLE_CHARACTERS), newline=""))
+    # Those that it lacks would all leave it as one column, so one stands for them.
+    lacked = [s for s in _SEPARATORS if s not in sample][1:]
+    tried = (s for s in _SEPARATORS if s not in lacked)
+    tops = {s: list(islice(_split(lines, s), HEADER_SEARCH_ROWS)) for s in tried}
+    separator = max(tops, key=lambda s: _merit(tops[s], reading.source.columns))
     reading.findings.separators[name] = separator
     rows = _split(lines, separator)
     next(islice(rows, find_header(tops[separator], reading.source.columns)[1], None), None)
@@ -121,7 +124,9 @@ class _Parser:
                     newlines_in_values=is_quoted,
                     invalid_row_handler=self._put_aside,
                 ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                arrow_csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+                ),
             )
             for batch in filter(len, reader):
                 yield self._regular(batch, self._number(len(batch), irregular), irregular)

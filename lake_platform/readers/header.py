@@ -18,7 +18,11 @@ def find_header(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[int, in
 
     It is the row that names most. If none names any, it is the first that is no title.
     """
-    scores = [len(matches(columns, row)) for row in rows[:HEADER_SEARCH_ROWS]] or [0]
+    scores = []
+    for row in rows[:HEADER_SEARCH_ROWS] or [()]:
+        scores.append(len(matches(columns, row)))
+        if scores[-1] == len(columns):
+            break
     if max(scores):
         return max(scores), scores.index(max(scores))
     return 0, next((at for at in range(len(rows)) if not is_title(rows, at)), 0)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -33,15 +33,22 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
     """
     listed = [heading for heading in headings if heading.strip()]
     owners = {spelling: column for column in columns for spelling in spellings(column)}
-    taken = {simplified(spelling) for spelling in owners}
+    taken, places = set(map(simplified, owners)), defaultdict(list)
+    for place, heading in enumerate(listed):
+        places[simplified(heading)].append(place)
+
+    def fitting(spelling: str) -> Iterable[int]:
+        if "*" not in (pattern := simplified(spelling)):
+            return places.get(pattern, ())
+        return (n for n, h in enumerate(listed) if h == spelling or _fits(h, pattern, taken))
+
     found = {}
     for column in columns:
         own = {
-            place: heading
+            place: listed[place]
             for spelling in spellings(column)
-            for place, heading in enumerate(listed)
-            if owners.get(heading, column) is column
-            and (heading == spelling or _fits(heading, simplified(spelling), taken))
+            for place in fitting(spelling)
+            if owners.get(listed[place], column) is column
         }
         if own:
             found[column.name] = list(own.values())
@@ -50,8 +57,6 @@ def matches(columns: Sequence[Column], headings: Iterable[str]) -> dict[str, lis
 
 def _fits(heading: str, pattern: str, taken: set[str]) -> bool:
     bare = simplified(heading)
-    if "*" not in pattern:
-        return bare == pattern
     return bare not in taken and not UNNAMED.fullmatch(heading) and fnmatchcase(bare, pattern)
 
 

@@ -193,12 +193,18 @@ class _Lander:
                 rows = saved.rows
                 if not saved.files.issubset(numbers):
                     rows = f"(from {rows} where row_id // {ROWS_PER_FILE} in ({literals(numbers)}))"
-                # With decimal commas, the copy of 1.234 is wrong.
+                # Where decimal commas were not declared, the copy of 1.234 is wrong.
+                misread = {
+                    c.name
+                    for c in self._source.columns
+                    if (c.name, COMMA) in ways
+                    and stored[c.name] == "VARCHAR"
+                    and not c.decimal_mark
+                }
                 copied = {
                     name: kinds[f"plain {name}"]
                     for name in self._names
-                    if f"plain {name}" in kinds
-                    and (stored[name], (name, COMMA) in ways) != ("VARCHAR", True)
+                    if f"plain {name}" in kinds and name not in misread
                 }
                 typed = self._typed(rows, stored, copied, dict(ways))
                 cheap = (is_native(c, (stored | copied)[c.name]) for c in self._source.columns)

@@ -26,6 +26,8 @@ class Quoting(Enum):
 
 def quoting_of(name: str, path: Path, start: int, separator: str) -> Quoting:
     """`start` is where the rows begin."""
+    if not any(b'"' in stretch for stretch in stretches(path, start)):
+        return Quoting.LITERAL
     # With tabs or bars, a stray quote on each of two lines would pass for one long value.
     if separator in "\t|" and _has_fault(path, start, separator, _ON_ONE_LINE, " *"):
         lines = (line for stretch in stretches(path, start) for line in stretch.splitlines())

@@ -67,15 +67,16 @@ class Evidence:
         self._shown: dict[str, dict[int, _Shown]] = defaultdict(lambda: defaultdict(_Shown))
 
     def gather(self, number: int, column: Column, cells: pa.Array, *, is_plain: bool) -> None:
-        """Plain numbers can prove only a point, so a few of them are enough."""
+        """Plain numbers can prove only the mark that they were read with, so a few of them are enough."""
         is_time = column.type.is_time
         if (is_plain and is_time) or not may_hold(cells, b"-/." if is_time else b".,"):
             return
         shown = self._shown[column.name][number]
-        if is_plain and (shown.proofs[POINT] or _matching(cells[:100], _PROOFS[POINT])):
-            shown.proofs[POINT] += len(cells) - cells.null_count
+        marks = [_declared(column) or POINT] if is_plain else [POINT, COMMA]
+        if is_plain and (shown.proofs[marks[0]] or _matching(cells[:100], _PROOFS[marks[0]])):
+            shown.proofs[marks[0]] += len(cells) - cells.null_count
             return
-        for way in (DAY_FIRST, MONTH_FIRST) if is_time else (POINT, COMMA)[: 2 - is_plain]:
+        for way in (DAY_FIRST, MONTH_FIRST) if is_time else marks:
             shown.proofs[way] += len(_matching(cells, _PROOFS[way]))
         doubtful = _matching(cells, _DOUBTFUL_DATE if is_time else _DOUBTFUL_NUMBER)
         if is_time:

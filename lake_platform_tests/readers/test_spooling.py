@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lake_platform import BIGINT, INT, TEXT, Column, Source
+from lake_platform import BIGINT, FLOAT, INT, TEXT, Column, Source, decimal
 from lake_platform.declarations.columns import category
 from lake_platform.lake import duck
 from lake_platform.readers import codebook
@@ -61,6 +61,23 @@ def test_a_category_reads_as_plain_text_does(read, batches, options):
     plain = Column("kind", TEXT, **options)
     coded = replace(plain, type=category(64))
     assert read([coded, UNITS], *arrays) == read([plain, UNITS], *arrays)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.text(" \u00a0\u2003\0\tae\u0301é\u212b", max_size=3), min_size=1, max_size=3))
+def test_text_is_tidied_the_same_beside_an_untidy_value(read, cells):
+    note = [Column("note", TEXT, nullable=True)]
+    assert read(note, {"note": cells}) == read(note, {"note": [*cells, " x"]})[:-1]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.text("0159,.-e", max_size=6), min_size=1, max_size=2),
+    st.sampled_from([FLOAT, INT, decimal(9, 2)]),
+)
+def test_decimal_commas_read_the_same_beside_a_value_that_is_no_number(read, cells, type_):
+    amount, cells = [Column("amount", type_, nullable=True, decimal_mark=",")], ["0,0", *cells]
+    assert read(amount, {"amount": cells}) == read(amount, {"amount": [*cells, "x"]})[:-1]
 
 
 def test_a_category_with_too_many_values_keeps_them_all(read, monkeypatch):
