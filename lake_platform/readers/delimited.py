@@ -77,7 +77,10 @@ def _batches(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatch
         width = max(widths, key=widths.__getitem__, default=len(header.cells))
         width = max([width, *(place + 1 for place in header.places.values())])
         if path.stat().st_size > start:
-            yield from _Parser(name, separator, quoting, header, width).batches(path, start)
+            batches = _Parser(name, separator, quoting, header, width).batches(path, start)
+            # Whoever declares no columns asks only which there are.
+            is_answered = not reading.source.columns and not header.unnamed
+            yield from islice(filter(len, batches), 1 if is_answered else None)
 
 
 def _split(lines: Iterable[str], separator: str, quoting: Quoting = Quoting.STANDARD) -> Reader:

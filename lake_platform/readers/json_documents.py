@@ -38,11 +38,13 @@ def read_json(name: str, path: Path, reading: Reading) -> Iterator[pa.RecordBatc
     try:
         with reading.connection.cursor() as cursor:
             cursor.execute("set session preserve_insertion_order = true")
-            seen = _survey(name, documents, cursor)
-            if seen is None:
+            if path not in reading.surveys:
+                reading.surveys[path] = _survey(name, documents, cursor)
+            seen, kinds = reading.surveys[path]
+            if not seen:
                 return
             paths = locate_fields(name, seen, reading)
-            query = extraction(documents, paths, reading.source.columns)
+            query = extraction(documents, paths, reading.source.columns, kinds)
             batches = cursor.sql(query).to_arrow_reader(BATCH_ROWS)
             yield from _with_broken_lines(name, path, layout, batches, reading)
     except duckdb.InvalidInputException as error:
@@ -63,8 +65,10 @@ def _layout(path: Path) -> str:
     return "newline_delimited" if any(whole) else "unstructured"
 
 
-def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> dict[Keys, str] | None:
-    """Every field of every document, with its kind. None if there are no documents."""
+def _survey(
+    name: str, documents: str, cursor: duckdb.DuckDBPyConnection
+) -> tuple[dict[Keys, str], dict[Keys, set[str]]]:
+    """Every field of every document, as `locate_fields` and as `extraction` take them."""
     brackets = "strlen(json) - strlen(replace(replace(json, '{', ''), '[', ''))"
     may_be_deep = f"(strlen(json) > {2 * MAX_JSON_DEPTH} and {brackets} > {MAX_JSON_DEPTH})"
     others = literal(rf'{STRING}|[^\[\]{{}}"]+')
@@ -79,6 +83,7 @@ def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> dic
         "group by shape order by alike desc, shape"
     )
     fields: dict[Keys, str] = {}
+    kinds: dict[Keys, set[str]] = {}
     parents: set[Keys] = set()
     plain, count = set(), 0
     for shape, alike in iter(cursor.fetchone, None):
@@ -87,6 +92,7 @@ def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> dic
         parents |= (above := {keys[:-1] for keys in own})
         for keys in own:
             value = value_at(document, keys)
+            kinds.setdefault(keys, set()).add(value if isinstance(value, str) else "JSON")
             has_records = isinstance(value, list) and value and isinstance(value[0], dict)
             fields[keys] = RECORDS if has_records else ""
             if keys not in above and value not in ("NULL", "JSON"):
@@ -98,7 +104,7 @@ def _survey(name: str, documents: str, cursor: duckdb.DuckDBPyConnection) -> dic
         keys: MIXED if keys in mixed else kind * (count == 1)
         for keys, kind in fields.items()
         if not any(keys[:depth] in mixed for depth in range(len(keys)))
-    } or None
+    }, kinds
 
 
 def _depth(brackets: str) -> int:

@@ -1,6 +1,6 @@
 """SQL that takes the declared fields out of JSON documents, as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from lake_platform.declarations.columns import Column
 from lake_platform.lake.sqltext import identifier, literal, literals
@@ -9,36 +9,70 @@ from lake_platform.readers.reading import BROKEN
 from lake_platform.readers.values import TYPED
 
 STRING = r'"(?:[^"\\]|\\.)*"'
+_Field = tuple[Column, Keys]
+_WHOLE = {"NULL", "BIGINT", "UBIGINT"}
 _LONG_DECIMAL = r"[:\s]-?\d[\d.]{16}"
 
 
 def extraction(
-    documents: str, paths: Mapping[str, Sequence[Keys]], columns: Sequence[Column]
+    documents: str,
+    paths: Mapping[str, Sequence[Keys]],
+    columns: Sequence[Column],
+    kinds: Mapping[Keys, Set[str]],
 ) -> str:
-    """One parse of each document gives every field, and one expression converts them all."""
-    read = [column for column in columns if column.name in paths]
-    every = [(column, keys) for column in read for keys in paths[column.name]]
-    line = "if(starts_with(json, '{'), null, coalesce(json::varchar, ''))"
+    """`kinds` has what each field holds, by DuckDB's names. Most hold one, and need no testing."""
+    fields = [(c, keys) for c in columns for keys in paths.get(c.name, ()) if _may_be(keys, kinds)]
+    uniform: list[_Field] = []
+    varied: list[_Field] = []
+    for field in fields:
+        (uniform if _is_uniform(kinds.get(field[1], {"JSON"})) else varied).append(field)
+    rounded = [*varied, *(field for field in uniform if "DOUBLE" in kinds[field[1]])]
+    digits = {(column.name, keys): at for at, (column, keys) in enumerate(rounded, 1)}
+    texts: dict[tuple[str, Keys], str] = {field: f"varied[{at}]" for field, at in digits.items()}
+    for at, (column, keys) in enumerate(uniform, 1):
+        place, text = digits.get((column.name, keys)), f"uniform[{at}]"
+        exact = _typed(f"coalesce(digits[{place}], {text})", str(column.type.is_number))
+        texts[column.name, keys] = exact if place else text
     selected = []
-    for column in read:
-        own = (f"texts[{at}]" for at, (owner, _) in enumerate(every, 1) if owner is column)
-        selected.append(f"coalesce({', '.join(own)}) as {identifier(column.name)}")
+    for name, own in paths.items():
+        found = [texts[name, keys] for keys in own if (name, keys) in texts] or ["null::varchar"]
+        selected.append(f"coalesce({', '.join(found)}) as {identifier(name)}")
+    line = "if(starts_with(json, '{'), null, coalesce(json::varchar, ''))"
     selected.append(f"{line} as {identifier(BROKEN)}")
-    if not every:
-        return f"select {selected[0]} from {documents}"
-    pointers = f"[{literals(_pointer(keys) for _, keys in every)}]"
-    numeric = ", ".join(str(column.type.is_number) for column, _ in every)
+    return f"select {', '.join(selected)} from {_parsed(documents, uniform, varied, rounded)}"
+
+
+def _parsed(
+    documents: str, uniform: Sequence[_Field], varied: Sequence[_Field], rounded: Sequence[_Field]
+) -> str:
+    """Each document with three lists of text. `rounded` begins with `varied`."""
+    lists = [f"json_extract_string(json, {_pointers(uniform)}) as uniform"] * bool(uniform)
     # The parser rounds a long decimal to a double, unless it is in quotes.
-    digits = (
-        f"case when regexp_matches(json, {literal(_LONG_DECIMAL)}) "
-        f"then json_extract_string({_numbers_quoted('json')}, {pointers}) end"
-    )
+    lists += [
+        f"case when regexp_matches(json, {literal(_LONG_DECIMAL)}) then "
+        f"json_extract_string({_numbers_quoted('json')}, {_pointers(rounded)}) end as digits"
+    ] * bool(rounded)
+    rows = f"(select {', '.join(['json', *lists])} from {documents})"
+    if not varied:
+        return rows
+    numeric = ", ".join(str(column.type.is_number) for column, _ in varied)
+    found = f"json_extract(json, {_pointers(varied)})::varchar[]"
     text = _text("v", "digits[i]", f"[{numeric}][i]")
-    return (
-        f"select {', '.join(selected)} from (select json, list_transform(found, lambda v, i: "
-        f"{text}) as texts from (select json, json_extract(json, {pointers})::varchar[] as found, "
-        f"{digits} as digits from {documents}))"
-    )
+    return f"(select *, list_transform({found}, lambda v, i: {text}) as varied from {rows})"
+
+
+def _is_uniform(kinds: Set[str]) -> bool:
+    """Whether a fraction that is typed as a number cannot be taken for text."""
+    return kinds - _WHOLE <= {"VARCHAR", "BOOLEAN"} or kinds - _WHOLE == {"DOUBLE"}
+
+
+def _may_be(keys: Keys, kinds: Mapping[Keys, Set[str]]) -> bool:
+    """What lies inside an array, or too deep, has not been surveyed."""
+    return keys in kinds or any("JSON" in kinds.get(keys[:depth], ()) for depth in range(len(keys)))
+
+
+def _pointers(fields: Sequence[_Field]) -> str:
+    return f"[{literals(_pointer(keys) for _, keys in fields)}]"
 
 
 def _pointer(keys: Keys) -> str:
@@ -52,11 +86,12 @@ def _numbers_quoted(json: str) -> str:
     return f"""replace(replace({marked}, chr(1) || chr(1), ''), chr(1), '"')"""
 
 
-def _text(value: str, digits: str, is_number: str) -> str:
-    def typed(number: str) -> str:
-        is_fraction = f"{is_number} and contains(n, '.') and n not ilike '%e%'"
-        return f"list_transform([{number}], lambda n: if({is_fraction}, n || '{TYPED}', n))[1]"
+def _typed(number: str, is_number: str) -> str:
+    is_fraction = f"{is_number} and contains(n, '.') and not contains(lower(n), 'e')"
+    return f"list_transform([{number}], lambda n: if({is_fraction}, n || '{TYPED}', n))[1]"
 
+
+def _text(value: str, digits: str, is_number: str) -> str:
     def inside(*wrappers: str) -> str:
         texts = (f"json_extract_string({value}, '/{wrapper}')" for wrapper in wrappers)
         return f"coalesce({', '.join(texts)})"
@@ -65,14 +100,15 @@ def _text(value: str, digits: str, is_number: str) -> str:
     from_milliseconds = f"try(epoch_ms(try_cast({moment} as bigint)))::varchar"
     unwrapped = [
         inside(*PLAIN_WRAPPERS),
-        typed(inside(*NUMBER_WRAPPERS)),
+        _typed(inside(*NUMBER_WRAPPERS), is_number),
         from_milliseconds,
         moment,
     ]
+    number = _typed(f"coalesce({digits}, {value})", is_number)
     return (
         f"""case when starts_with({value}, '"') then if(contains({value}, '\\'), """
         f"json_extract_string({value}, '$'), {value}[2:-2]) "
         f"""when starts_with({value}, '{{"$') then coalesce({", ".join(unwrapped)}, {value}) """
-        f"when ascii({value}) <= ascii('9') then {typed(f'coalesce({digits}, {value})')} "
+        f"when ascii({value}) <= ascii('9') then {number} "
         f"else nullif({value}, 'null') end"
     )

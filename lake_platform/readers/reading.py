@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -76,6 +76,8 @@ class Reading:
     formats: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By column, what the source's other files have proved."""
     findings: Findings = field(default_factory=Findings)
+    surveys: dict[Path, Any] = field(default_factory=dict)
+    """What a reader knows of a file whatever is declared, in case it is read again."""
 
     def quote_broken(self, line: str) -> str:
         return "withheld: see the file in bronze" if self.source.confidential else line

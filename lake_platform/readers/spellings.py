@@ -67,7 +67,7 @@ class Evidence:
         self._shown: dict[str, dict[int, _Shown]] = defaultdict(lambda: defaultdict(_Shown))
 
     def gather(self, number: int, column: Column, cells: pa.Array, *, is_plain: bool) -> None:
-        """Plain numbers can prove only the mark that they were read with, so a few of them are enough."""
+        """Plain numbers can prove only the mark that they were read with, so a few are enough."""
         is_time = column.type.is_time
         if (is_plain and is_time) or not may_hold(cells, b"-/." if is_time else b".,"):
             return

@@ -21,6 +21,8 @@ from lake_platform.scaffold.writing import Pair, Scaffold
 from lake_platform.settings import Settings
 from lake_platform.sources.inbox import is_input
 
+_MEMORY_MB = 500
+
 
 def from_file(settings: Settings, name: str, file: Path) -> Scaffold:
     if not file.is_file():
@@ -37,7 +39,10 @@ def from_file(settings: Settings, name: str, file: Path) -> Scaffold:
 
 
 def from_sample(name: str, file: Path, file_name: str, *options: str) -> Scaffold:
-    with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as connection:
+    with (
+        TemporaryDirectory() as scratch,
+        duck.connect(Path(scratch), memory_mb=_MEMORY_MB) as connection,
+    ):
         sample = InputFile(file_name, file, Path(scratch))
         source = Source(name=name, description="", columns=[])
         reading = Reading(source, WHOLE, connection, Path(scratch))
