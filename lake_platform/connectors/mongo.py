@@ -1,6 +1,5 @@
 """MongoDB. A replica set says which documents have changed; a server on its own is read whole."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,7 +28,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest
 from lake_platform.lake.sqltext import literal
 from lake_platform.readers.arrays import binaries
-from lake_platform.readers.bson_documents import decode
+from lake_platform.readers.bson_documents import decoded, document_ends
 from lake_platform.readers.documents import Keys
 from lake_platform.sources.replica import Extract, Replica
 from lake_platform.sources.replica_files import CONTENT, KEY
@@ -39,7 +38,6 @@ _IDS_A_QUERY = 20_000
 # The driver takes twice as long over the 16 MB that the server would send at once.
 _BATCH_DOCUMENTS = 15_000
 _SNAPSHOT_GONE = (239, 246)
-_LENGTH = struct.Struct("<i")
 _OBJECT_ID = b"\x07_id\0"
 _KINDS: list[dict[str, Any]] = [
     {"$project": {"field": {"$objectToArray": "$$ROOT"}}},
@@ -200,17 +198,15 @@ def _batches(
     chunks: Iterator[bytes], collection: str, source: Source, seen: set[Keys], replica: Replica
 ) -> Iterator[pa.RecordBatch]:
     with replica.connection.cursor() as hashing:
-        for chunk in filter(None, chunks):
-            ends, end, size, length_at = [0], 0, len(chunk), _LENGTH.unpack_from
-            while end < size:
-                ends.append(end := end + length_at(chunk, end)[0])
+        for chunk, batch in decoded(filter(None, chunks), source, seen):
+            ends = document_ends(chunk)
             offsets = pa.py_buffer(np.array(ends, np.int32))
             whole = pa.Array.from_buffers(
                 pa.binary(), len(ends) - 1, [None, offsets, pa.py_buffer(chunk)]
             )
             documents = hashing.from_arrow(pa.table({"document": whole}).__arrow_c_stream__())
             contents = documents.select(f"hash(document, {literal(collection)})").to_arrow_table()
-            batch = decode(chunk, source, seen).append_column(KEY, _keys(whole))
+            batch = batch.append_column(KEY, _keys(whole))
             yield batch.append_column(CONTENT, contents[0].combine_chunks())
 
 

@@ -37,8 +37,8 @@ def may_be_copied(cells: pa.Array, column: Column, source: Source) -> bool:
 
 
 def is_tidy(cells: pa.Array, column: Column) -> bool:
-    """Whether `tidy_text` would leave every value but an empty one as it is."""
-    if cells.type != pa.string() or column.upper or column.missing_text:
+    """Whether `tidy_text` would leave every value as it is, but for missing ones."""
+    if cells.type != pa.string() or column.upper:
         return False
     content = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
     least, most = content.min(initial=255), content.max(initial=0)

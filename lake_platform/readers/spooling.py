@@ -17,7 +17,7 @@ from lake_platform.readers.codebook import Codebook, fold_cells
 from lake_platform.readers.plain import TEXT_TYPES, is_tidy, may_be_copied, plain_copy
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
 from lake_platform.readers.spellings import Evidence
-from lake_platform.readers.values import original, plain
+from lake_platform.readers.values import original, plain, unless_missing
 
 _DICTIONARY_BYTES = 2**16
 _BATCHES_UNDER_WAY = 3
@@ -145,7 +145,8 @@ class _Spooler:
         tidy = {column.name for column in self._tidy}
         if BROKEN not in stored:
             selected.append(f"null::varchar as {identifier(BROKEN)}")
-        for name in (column.name for column in self._source.columns):
+        for column in self._source.columns:
+            name = column.name
             if f"code {name}" in stored:
                 relations.append(book := self._codebooks[name].table)
                 selected.append(f"{book}.cells[{identifier(f'code {name}')}] as {original(name)}")
@@ -153,5 +154,6 @@ class _Spooler:
             elif f"original {name}" not in stored:
                 selected.append(f"{plain(name)}::double as {original(name)}")
             elif name in tidy and f"plain {name}" not in stored:
-                selected.append(f"nullif({original(name)}, '') as {plain(name)}")
+                cell = original(name)
+                selected.append(f"{unless_missing(column, cell, cell)} as {plain(name)}")
         return f"(select {', '.join(selected)} from {' cross join '.join(relations)})"

@@ -125,8 +125,11 @@ def tidy_text(column: Column, raw: str, stored: str) -> str:
         return f"cast({raw} as varchar)"
     # Postgres refuses NUL, and macOS stores accents as separate characters.
     value = f"trim(nfc_normalize(replace({raw}, chr(0), '')))"
-    kept = f"upper({value})" if column.upper else value
-    return f"if({value} in ({literals(['', *column.missing_text])}), null, {kept})"
+    return unless_missing(column, value, f"upper({value})" if column.upper else value)
+
+
+def unless_missing(column: Column, text: str, kept: str) -> str:
+    return f"if({text} in ({literals(['', *column.missing_text])}), null, {kept})"
 
 
 def _present(raw: str, stored: str, markers: Sequence[str], words: Sequence[str]) -> str:

@@ -54,6 +54,17 @@ def test_documents_arrive_whole_and_only_changes_are_stored(shop, database):
     assert "Nothing new" in shop("run", "shop").output
 
 
+def test_a_large_collection_keeps_a_late_nan_and_a_late_field(shop, mongo):
+    with MongoClient(mongo.url) as client:
+        client.many.readings.insert_many({"n": n + 0.5} for n in range(31_000))
+        shop.new(f"{mongo.url}/many")
+        client.many.readings.insert_one({"n": float("nan"), "late": 1})
+        assert "the column 'late' (not declared)" in shop("run", "shop").output
+        client.drop_database("many")
+    counts = "select count(distinct n), count(*) filter (isnan(n)) from readings"
+    assert shop.rows(counts) == [(31_001, 1)]
+
+
 def test_a_replica_set_is_asked_for_changed_documents_alone(shop, replica_set):
     with MongoClient(replica_set.url) as client:
 

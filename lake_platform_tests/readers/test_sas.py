@@ -4,12 +4,14 @@ from datetime import date
 
 import duckdb
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyreadstat
 import pytest
 
 from lake_platform import DATE, FLOAT, INT, TEXT, Column, Source
 from lake_platform.declarations.errors import BadInputError
+from lake_platform.readers import sas
 from lake_platform.readers.files import InputFile
 from lake_platform.readers.landing import land
 from lake_platform.readers.reading import Reading
@@ -59,6 +61,20 @@ def test_rows_keep_their_order_across_batches(compression, tmp_path):
     columns = {"NAME": names, "other": [0.5] * len(names), "Number": list(map(float, numbers))}
     file = write(tmp_path / "people.sas7bdat", columns, **compression)
     assert read(file, PEOPLE, tmp_path) == list(zip(numbers, names, strict=True))
+
+
+def test_a_large_file_is_decoded_in_other_processes_and_refused_from_there(monkeypatch, tmp_path):
+    monkeypatch.setattr(sas, "_CELLS_AT_ONCE", 4000)
+    monkeypatch.setattr(sas, "CORES", 2)
+    names = [None] * 2000 + [f"n{number}" for number in range(28_000)]
+    columns = {"number": list(map(float, range(30_000))), "name": names}
+    file = write(tmp_path / "people.sas7bdat", columns)
+    children = set(psutil.Process().children())
+    assert read(file, PEOPLE, tmp_path) == list(enumerate(names))
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    with pytest.raises(BadInputError, match=r"people\.sas7bdat is (a )?truncated"):
+        read(file, PEOPLE, tmp_path)
+    assert set(psutil.Process().children()) <= children
 
 
 @COMPRESSIONS
