@@ -9,7 +9,6 @@ from functools import cache, partial, reduce
 from typing import Any
 
 import bson
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from bson import json_util
@@ -151,8 +150,12 @@ def _decode_uniform(chunk: bytes, paths: _Paths, columns: Sequence[Column]) -> p
     decoded = context.finish()
     values = {key: _checked(decoded[key].chunk(0)) for key in types}
     return pa.record_batch(
-        {name: reduce(pc.coalesce, (values[key] for (key,) in own)) for name, own in paths.items()}
+        {name: reduce(_either, (values[key] for (key,) in own)) for name, own in paths.items()}
     )
+
+
+def _either(first: pa.Array, second: pa.Array) -> pa.Array:
+    return first if second.null_count == len(second) else pc.coalesce(first, second)
 
 
 @cache
@@ -171,7 +174,8 @@ def _checked(values: pa.Array) -> pa.Array:
         if values.null_count:
             raise TypeError("a missing ObjectId")
         digits = values.storage.buffers()[1].to_pybytes().hex().encode()
-        return pa.array(np.frombuffer(digits, "S24", len(values))).cast(pa.string())
+        ids = pa.Array.from_buffers(pa.binary(24), len(values), [None, pa.py_buffer(digits)])
+        return ids.cast(pa.string())
     if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= EXACT_IN_DOUBLE:
         raise TypeError("an integer too large for a double")
     return values
