@@ -64,7 +64,6 @@ class Arrivals:
                 continue
             try:
                 offers = intake.offers(key, ask_remote=key in asked)
-                faults = []
                 held = current.get(key)
                 insists = request.force or (request.allow_shrink and held and held.set_aside)
                 # Only reading a replica's source tells whether it has changed.
@@ -73,6 +72,7 @@ class Arrivals:
                     stamps = [(offer.name, offer.stamp()) for offer in offers]
                     said = source.accumulates, held and held.id
                     self.new[Step(asset, key)] = digest(stamps, *said)
+                faults = []
             except NotPublishedError as error:
                 unpublished[key], faults = error, []
             except (LakeError, OSError) as error:

@@ -195,6 +195,13 @@ def quarter_downloads(web):
     return [path for path in web.downloads() if "PNADC_0" in path]
 
 
+def test_a_publisher_that_lists_files_and_refuses_each_is_soon_left_alone(lake, web, publish):
+    for year, quarter in ((year, quarter) for year in ("2021", "2022") for quarter in "1234"):
+        publish(year, f"PNADC_0{quarter}{year}.zip", 403)
+    assert "throttling" in lake.fails("run", "pnadc", "--from", "2021", "--to", "2022")
+    assert len({path for _, path in web.requests if "PNADC_0" in path}) == 5
+
+
 def test_only_the_newest_revision_of_the_newest_quarter_is_fetched_and_only_once(
     lake, web, publish
 ):
