@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.request import Request
@@ -13,7 +14,7 @@ from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import time_of
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import Load, Loaded
 from lake_platform.lake.publishing import publish, publish_all, withdraw
 from lake_platform.lake.shapes import shape_of
 
@@ -79,14 +80,50 @@ def forget(deployment: Deployment, name: str, *, undo: bool = False) -> tuple[Br
         raise UsageError(
             f"{source.name} is an exact copy. Correct its source, or use `lake rollback`."
         )
+    notes = []
     if undo:
-        bronze.remember(file)
+        marks = bronze.forgotten()
+        known = [f for d in bronze.current().values() for f in d.listed if f.sha256 in marks]
+        holding = deployment.tables_of(source).holding(file, known)
+        for each in (file, *(copy for copy, has_more in holding.items() if not has_more)):
+            bronze.remember(each)
     else:
-        counted = [f for delivery in bronze.current().values() for f in delivery.files]
-        is_copy = any(f.sha256 == file.sha256 and f.name != file.name for f in counted)
-        bronze.forget(file, copy_only=is_copy)
+        notes = _forget_with_copies(deployment, source, file)
         _take_back_its_rows(deployment, source)
-    return file, _rebuild_downstream(deployment, source.asset, mended=source)
+    outcome = _rebuild_downstream(deployment, source.asset, mended=source)
+    return file, replace(outcome, notes=[*notes, *outcome.notes])
+
+
+def _forget_with_copies(deployment: Deployment, source: Source, file: BronzeFile) -> list[str]:
+    """A copy goes alone. An original takes its packed copies along, or they would stand in."""
+    intake, tables = deployment.intake(source), deployment.tables_of(source)
+    copies: dict[BronzeFile, bool] = {}
+    for key, delivery in intake.bronze.current().items():
+        if not any(f.sha256 == file.sha256 for f in delivery.files):
+            continue
+        loaded = {(f.name, f.sha256): f for f in tables.loaded(key) if isinstance(f, Loaded)}
+        first = [f.name for f in delivery.files if f.sha256 == file.sha256 and f.name != file.name]
+        if (read := loaded.get((file.name, file.sha256))) and not read.likenesses:
+            first += read.copy_of
+        if first:
+            intake.bronze.forget(file, file.withdrawal_mark, file.copy_mark)
+            return [f"It is a copy of {', '.join(first)}, whose rows stay."]
+        # Reading has told which files have something in common, if they have been read.
+        related = [
+            f
+            for f in delivery.files
+            if f.sha256 != file.sha256
+            and (f.edition not in loaded or file.name in loaded[f.edition].copy_of)
+        ]
+        copies |= tables.holding(file, related)
+    for archive in (copy for copy, has_more in copies.items() if has_more):
+        raise LakeError(
+            f"{archive.name} also holds {file.name}, among other files, and would keep its rows. "
+            f"Nothing changed. Take it out of there and run, or forget {archive.name} first."
+        )
+    intake.forget_copies(list(copies))
+    intake.bronze.forget(file, file.sha256)
+    return [f"Its copy {copy.name} is ignored too." for copy in copies]
 
 
 def _named(history: Sequence[Load], to: str) -> Load:

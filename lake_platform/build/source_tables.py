@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -93,6 +93,28 @@ class SourceTables:
                 f"from ({before} except all {after})"
             )
         return 1 - lost / rows if rows else 1
+
+    def holding(self, original: BronzeFile, files: Sequence[BronzeFile]) -> dict[BronzeFile, bool]:
+        from lake_platform.readers.files import InputFile
+
+        def members(file: BronzeFile) -> list[InputFile]:
+            with suppress(BadInputError):
+                if not self._bronze.lost([file]):
+                    path = self._lake.store.local(file.path, Path(scratch))
+                    return list(InputFile(file.name, path, Path(scratch)).members())
+            return []
+
+        def has(packed: Sequence[InputFile], wanted: InputFile) -> bool:
+            return any(m.opening == wanted.opening and m.digest == wanted.digest for m in packed)
+
+        found = {}
+        with self._settings.scratch_folder() as scratch:
+            own = members(original) if files else []
+            for file in files if own else ():
+                with suppress(BadInputError):
+                    if (packed := members(file)) and all(has(packed, member) for member in own):
+                        found[file] = not all(has(own, member) for member in packed)
+        return found
 
     def reading(self, partition: str, files: Sequence[BronzeFile]) -> SourceFiles:
         companions = {

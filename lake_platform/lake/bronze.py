@@ -2,7 +2,7 @@
 
     <domain>/raw/<source>/files/<sha256>/<name>
     <domain>/raw/<source>/deliveries/<partition>/<id>.json; one beside an <id>.failed does not count
-    <domain>/raw/<source>/forgotten/<sha256>, or <sha256>.<name's digest> for one copy alone
+    <domain>/raw/<source>/forgotten/<sha256>, or <sha256>.<name's digest>[.withdrawn] for a copy
     <domain>/raw/<source>/formats/<column>.<how it has been seen written>
 
 Only an erasure rewrites anything here, so runs at the same time need no lock.
@@ -61,6 +61,14 @@ class BronzeFile:
     @property
     def copy_mark(self) -> str:
         return f"{self.sha256}.{digest(self.name)}"
+
+    @property
+    def withdrawal_mark(self) -> str:
+        return f"{self.copy_mark}.withdrawn"
+
+    def is_withdrawn(self, marks: Collection[str]) -> bool:
+        """Someone forgot it, so the edition before stands in. An outdated copy just goes."""
+        return bool(marks) and (self.sha256 in marks or self.withdrawal_mark in marks)
 
 
 @dataclass(frozen=True)
@@ -197,13 +205,13 @@ class Bronze:
         self._store.write(f"{self._root}/{folder}/{delivery.id}.json", msgspec.json.encode(record))
         self._store.announce()
 
-    def forget(self, file: BronzeFile, *, copy_only: bool = False) -> None:
-        mark = file.copy_mark if copy_only else file.sha256
-        self._store.write(f"{self._root}/forgotten/{mark}", file.name.encode())
+    def forget(self, file: BronzeFile, *marks: str) -> None:
+        for mark in marks:
+            self._store.write(f"{self._root}/forgotten/{mark}", file.name.encode())
         self._store.announce()
 
     def remember(self, file: BronzeFile) -> None:
-        for mark in (file.sha256, file.copy_mark):
+        for mark in (file.sha256, file.copy_mark, file.withdrawal_mark):
             self._store.delete(f"{self._root}/forgotten/{mark}")
         self._store.announce()
 
@@ -254,7 +262,7 @@ class Bronze:
             )
 
         files = list(filter(counts, delivery.listed))
-        if gone := {file.name for file in delivery.listed if file.sha256 in marks}:
+        if gone := {file.name for file in delivery.listed if file.is_withdrawn(marks)}:
             earlier = [list(filter(counts, d)) for d in self.earlier_files(delivery)]
             for name in gone - {file.name for file in files}:
                 files += [file for each in earlier for file in each[::-1] if file.name == name][:1]

@@ -29,6 +29,9 @@ class Tables(Protocol):
     ) -> float | None:
         """The share of the old files' rows that are in the new. None if one cannot be read."""
 
+    def holding(self, original: BronzeFile, files: Sequence[BronzeFile]) -> dict[BronzeFile, bool]:
+        """Those that have all its content, however packed, and whether they have more."""
+
     def remainder(self, partition: str, name: str, file: Path) -> Path | None:
         """What stays of a file that has erased rows."""
 
@@ -51,26 +54,29 @@ class Editions:
         renamed = {f.sha256: f for f in self.listed if f.name not in names}
         newest = {file.name: file for file in self.listed}
         files = [_placed(file, newest.get(file.name), renamed) for file in offered]
-        contents = {file.sha256 for file in files}
+        contents = self._contents(files)
         by_name = {file.name: file for file in files}
         for old in self.listed:
             now = by_name.get(old.name)
             adds = now is not None and self.source.keeps_editions and not now.is_remote
             # Where editions add up, one that returns counts again.
-            if old.sha256 in contents and not (adds and now and now.arrival != old.arrival):
+            is_there = old.sha256 in contents or (now and now.sha256 == old.sha256)
+            if is_there and not (adds and now and now.arrival != old.arrival):
                 continue
             if now:
                 stays = adds or (bool(self.source.accumulates) and newest[old.name] is not old)
             else:
-                is_forgotten = old.sha256 in self.forgotten and old.name not in self._counted_names
+                is_forgotten = (
+                    old.is_withdrawn(self.forgotten) and old.name not in self._counted_names
+                )
                 stays = bool(self.source.accumulates) or (self._is_unsaid and is_forgotten)
             files += [old] * stays
         return sorted(files, key=lambda file: file.arrival)
 
     def refuse_losses(self, files: Sequence[BronzeFile], returning: Collection[str]) -> None:
         """Stops where rows would go unasked. `returning` are earlier editions."""
-        contents = {file.sha256 for file in files}
-        usable = {file.name: file for file in files if file.sha256 not in self.forgotten}
+        contents = self._contents(files)
+        usable = {file.name: file for file in files if not file.is_withdrawn(self.forgotten)}
         lost = [file for file in self.counted if file.sha256 not in contents]
         if self.source.accumulates:
             for old, new in ((old, usable[old.name]) for old in lost if old.name in usable):
@@ -93,7 +99,7 @@ class Editions:
     ) -> None:
         """Stops where two editions of one file would both count, under different names."""
         names, held = {f.name for f in self.listed}, {f.sha256 for f in self.listed}
-        usable = [file for file in files if file.sha256 not in self.forgotten]
+        usable = [file for file in files if not file.is_withdrawn(self.forgotten)]
         new = [file for file in usable if file.sha256 not in held and not file.is_remote]
         if not new or self.source.keeps_editions:
             return
@@ -131,6 +137,11 @@ class Editions:
                         "--allow-shrink."
                     )
         return found
+
+    def _contents(self, files: Sequence[BronzeFile]) -> set[str]:
+        """A copy that does not count cannot stand in for its original."""
+        marks = self.forgotten
+        return {file.sha256 for file in files if not marks or file.copy_mark not in marks}
 
     @cached_property
     def _twins(self) -> dict[str, set[str]]:

@@ -29,6 +29,7 @@ class Receipt:
     """The id of the delivery that was current. If it is this one's, nothing is new."""
     sights: Mapping[str, Sight]
     outdated_copies: Sequence[BronzeFile] = ()
+    forgotten_copies: Sequence[BronzeFile] = ()
 
 
 class Intake:
@@ -99,7 +100,9 @@ class Intake:
             return Receipt(held, held.id, sights)
 
         offered, set_aside = self._sorted_out(current, found, known, retry)
-        marks = self.bronze.forgotten()
+        marks = set(self.bronze.forgotten())
+        unwanted = self._forgotten_copies(offered, known, marks, allow_shrink) if marks else []
+        marks |= {file.sha256 for file in unwanted}
         editions = Editions(
             self.source, partition, current.listed, current.files, marks, self._tables
         )
@@ -114,7 +117,7 @@ class Intake:
         if held and is_same and set_aside == held.set_aside and not known.has_lost_a_record:
             delivery = held
         copies = editions.outdated_copies(listed, allow_doubles=allow_shrink)
-        return Receipt(delivery, held.id if held else None, sights, copies)
+        return Receipt(delivery, held.id if held else None, sights, copies, unwanted)
 
     def record(self, receipt: Receipt) -> None:
         delivery, partition = receipt.delivery, receipt.delivery.partition
@@ -128,10 +131,16 @@ class Intake:
             if unsettled:
                 self.seen.write(partition, seen | unsettled)
             for copy in receipt.outdated_copies:
-                self.bronze.forget(copy, copy_only=True)
+                self.bronze.forget(copy, copy.copy_mark)
+            self.forget_copies(receipt.forgotten_copies)
             self.bronze.record(delivery)
         if receipt.sights != seen:
             self.seen.write(partition, receipt.sights)
+
+    def forget_copies(self, copies: Sequence[BronzeFile]) -> None:
+        """Those of a forgotten file. Their second mark says that nobody named them."""
+        for copy in copies:
+            self.bronze.forget(copy, copy.sha256, copy.copy_mark)
 
     def passed_over(self, current: Mapping[str, Delivery]) -> list[str]:
         """The files that are in the inbox and add no rows, each with the reason."""
@@ -143,10 +152,15 @@ class Intake:
         for key, delivery in current.items():
             seen, counted = self.seen.read(key), {f.sha256: f.name for f in delivery.files}
             explained = {*counted, *marks, *(a.file.sha256 for a in delivery.set_aside)}
+            unwanted = {
+                f.name for f in delivery.listed if f.sha256 in marks and f.copy_mark in marks
+            }
             for name in (offer.name for offer in self.listing.offers.get(key, ())):
                 sha256 = seen.get(name, GONE).sha256
                 if counted.get(sha256, name) != name:
                     found.append(f"{name} (a copy of {counted[sha256]})")
+                elif name in unwanted:
+                    found.append(f"{name} (a copy of a forgotten file)")
                 elif sha256 and sha256 not in explained:
                     found.append(f"{name} (an edition that has been superseded)")
         return found
@@ -180,6 +194,25 @@ class Intake:
             at_once(partial(self.keep, partition), [offer for offer, file in pairs if not file])
         )
         return [file or replace(next(kept), arrival=new_id()) for _, file in pairs]
+
+    def _forgotten_copies(
+        self, offered: Sequence[BronzeFile], known: "_Known", marks: set[str], allow_shrink: bool
+    ) -> list[BronzeFile]:
+        """Packing a forgotten file, as a nightly archive does, must not bring its rows back."""
+        had = {file.sha256 for file in known.editions.values()} | marks
+        new = [file for file in offered if file.sha256 not in had and not file.is_remote]
+        before = (*known.earlier.values(), *known.editions.values()) if new else ()
+        copies = []
+        for original in {file.sha256: file for file in before if file.sha256 in marks}.values():
+            for file, has_more in self._tables.holding(original, new).items():
+                if not has_more:
+                    copies.append(file)
+                elif not allow_shrink:
+                    raise LakeError(
+                        f"{file.name} holds a copy of {original.name}, which is forgotten. Take it "
+                        "out of there, or to load it all, run with --allow-shrink."
+                    )
+        return copies
 
     def _is_due(self, aside: SetAside, offered: set[str]) -> bool:
         """To be read again by changed declarations, or dropped because it was taken away."""
@@ -228,7 +261,7 @@ class _Known:
     def __init__(self, intake: Intake, current: Delivery, seen: Mapping[str, Sight]) -> None:
         self._bronze = intake.bronze
         self._current, self._seen = current, seen
-        self._editions = {file.edition: file for file in current.known}
+        self.editions = {file.edition: file for file in current.known}
         self._newest = {file.name: file for file in current.listed}
 
     @cached_property
@@ -246,13 +279,13 @@ class _Known:
         if not sight or not sight.stamp or sight.stamp != offer.stamp():
             return None
         edition = offer.name, sight.sha256
-        file = self._editions.get(edition) or self.earlier.get(edition)
+        file = self.editions.get(edition) or self.earlier.get(edition)
         if not file or (file is newest and file.stamp == sight.stamp):
             return file
         return replace(file, stamp=sight.stamp, arrival=new_id())
 
     def is_accounted_for(self, file: BronzeFile) -> bool:
-        is_known = file.edition in self._editions or self.is_superseded(file)
+        is_known = file.edition in self.editions or self.is_superseded(file)
         return is_known and not self.has_lost_a_record
 
     def is_superseded(self, file: BronzeFile) -> bool:
@@ -267,5 +300,5 @@ class _Known:
         return is_left_over and file.edition in self.earlier
 
     def earlier_contents(self, files: Sequence[BronzeFile]) -> set[str]:
-        reissued = [f for f in files if f.name in self._newest and f.edition not in self._editions]
+        reissued = [f for f in files if f.name in self._newest and f.edition not in self.editions]
         return {file.sha256 for file in reissued if file.edition in self.earlier}

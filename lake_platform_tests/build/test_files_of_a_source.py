@@ -1,6 +1,7 @@
 """Ordinary things done to an inbox lose no row and double none."""
 
 import gzip
+import io
 import shutil
 import zipfile
 
@@ -69,12 +70,36 @@ def test_a_packed_copy_does_not_bring_corrected_rows_back(own, names):
     assert own.ids() == [1, 2, 3, 4]
 
 
-def test_an_archive_with_more_than_the_corrected_file_asks(own):
-    load(own, "a.csv", rows(1, 2))
-    with zipfile.ZipFile(own.inbox / "orders" / "all.zip", "w") as archive:
-        archive.writestr("a.csv", rows(1, 2))
-        archive.writestr("b.csv", rows(4))
+def zipped(**files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(f"{name}.csv", text)
+    return content.getvalue()
+
+
+def test_no_packed_copy_keeps_or_brings_back_forgotten_rows(own):
+    own.declare("accumulates=False")
+    own.put("orders/a.csv", rows(1))
+    load(own, "bad.csv", rows(2))
+    own.put("orders/a.csv.gz", gzip.compress(rows(1).encode()))
+    load(own, "bad.csv.gz", gzip.compress(rows(2).encode()))
+    assert "a copy of a.csv, whose rows stay" in own("forget", "a.csv.gz").stderr
+    assert "Its copy bad.csv.gz is ignored too" in own("forget", "bad.csv").stderr
+    assert "bad.zip (a copy of a forgotten file)" in load(own, "bad.zip", zipped(x=rows(2))).output
+    said = load(own, "all.zip", zipped(x=rows(2), y=rows(3)), status=1).stderr
+    assert "all.zip holds a copy of bad" in said
+    load(own, "all.zip", zipped(y=rows(3)))
+    assert own.ids() == [1, 3]
+    own("forget", "--undo", "bad.csv")
+    (own.inbox / "orders" / "bad.csv").unlink()
     own("run", "orders")
+    assert own.ids() == [1, 2, 3]
+
+
+def test_an_archive_with_more_than_the_corrected_or_forgotten_file_asks(own):
+    load(own, "a.csv", rows(1, 2))
+    load(own, "all.zip", zipped(a=rows(1, 2), b=rows(4)))
+    assert "all.zip also holds a.csv" in own.fails("forget", "a.csv")
     said = load(own, "a.csv", rows(1, 2, 3), status=1).stderr
     assert "all.zip holds an earlier edition of a.csv" in said
     assert own.ids() == [1, 2, 4]

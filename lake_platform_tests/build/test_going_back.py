@@ -5,6 +5,7 @@ import pytest
 from lake_platform.build import liveness
 from lake_platform.settings import Settings
 from lake_platform_tests.harness.driver import Lake
+from lake_platform_tests.harness.own import Own, rows
 from lake_platform_tests.harness.records import ZONES, districts, month_of_trips
 
 
@@ -98,3 +99,21 @@ def test_vacuum_removes_old_loads_and_orphans_but_nothing_in_use(lake):
     assert len(files("taxi/processed/clean_taxi_trips/data/*/*")) == 2
     assert trips(lake) == [7, 5]
     assert bronze < files("*/raw/**/*")
+
+
+@pytest.mark.parametrize("declared", ["", "accumulates=True"])
+def test_forgetting_a_copy_that_overwrote_another_file_brings_that_file_back(tmp_path, declared):
+    own = Own(tmp_path)
+    own.declare(declared)
+    own.put("orders/jan.csv", rows(1))
+    own.put("orders/feb.csv", rows(2, 3, 4))
+    own("run", "orders")
+    own.put("orders/feb.csv", rows(1))
+    own.fails("run", "orders")
+    own("forget", "feb.csv")
+    own.put("orders/mar.csv", rows(5))
+    own("run", "orders")
+    assert own.ids() == [1, 2, 3, 4, 5]
+    (own.inbox / "orders" / "jan.csv").unlink()
+    own("run", "orders", status=int(not declared))
+    assert own.ids() == [1, 2, 3, 4, 5]
