@@ -69,8 +69,8 @@ def propose(file: InputFile, reading: Reading, stated: Sequence[str]) -> Proposa
         for own, cells in zip(looks, batch.columns, strict=True):
             own.add(cells)
     guesses = [
-        _Guess(reading, Proposed(column), *known)
-        for column, *known in zip(source.columns, looks, stated, strict=True)
+        _Guess(reading, Proposed(column), own, type_)
+        for column, own, type_ in zip(source.columns, looks, stated, strict=True)
     ]
     columns = [guess.proposed for guess in guesses]
     landing = _landed(file, reading, columns)
