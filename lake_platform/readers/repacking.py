@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from lake_platform.declarations.errors import BadInputError
+from lake_platform.readers.cell_formats import padding_formats, with_codes, with_open_document_codes
 from lake_platform.readers.files import InputFile
 from lake_platform.sources.limits import MAX_EMPTY_CELLS
 
@@ -27,10 +28,15 @@ def repacked(file: InputFile) -> Path:
     with zipfile.ZipFile(file.path) as original, zipfile.ZipFile(copy, "w") as target:
         names = dict.fromkeys(original.namelist())
         folder = "xl/" * ("workbook.xml" in names)
+        styles = (original.read(name) for name in names if name.endswith("styles.xml"))
+        formats = padding_formats(b"".join(styles))
         for name in names:
             content = original.read(name)
             if b"sheetData" in content[: 2**16]:
                 content = _squeezed(file.name, _with_errors_for_formulas(content))
+                content = with_codes(content, formats)
+            elif name == "content.xml":
+                content = with_open_document_codes(content)
             elif folder and name.endswith(".rels"):
                 inside = rb'Target="/xl/' if name != "_rels/.rels" else rb'Target="xl/'
                 content = re.sub(rb'Target="/' + b"?" * (name == "_rels/.rels"), inside, content)

@@ -27,6 +27,12 @@ class NumberCell(str):
     """A fraction that the workbook holds as a number."""
 
 
+class CodeCell(str):
+    """A whole number as its format shows it, with leading zeros."""
+
+    number: str
+
+
 class ErrorCell(str):
     """What a formula gave in place of a value."""
 
@@ -86,6 +92,7 @@ class Header:
                 fits[at] &= cells[at] in source.markers(column)
             if column.type.is_number:
                 cells = [as_typed(cell) if isinstance(cell, NumberCell) else cell for cell in cells]
+                cells = [cell.number if isinstance(cell, CodeCell) else cell for cell in cells]
             arrays[column.name] = texts(cells)
         arrays[BROKEN] = texts(
             None if fit else self._reading.quote_broken(",".join(row))

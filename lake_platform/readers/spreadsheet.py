@@ -7,12 +7,13 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from lake_platform.declarations.errors import BadInputError
+from lake_platform.readers.cell_formats import CODE
 from lake_platform.readers.files import UNPACKING_ERRORS, InputFile
 from lake_platform.readers.header import HEADER_SEARCH_ROWS, Row, filled, find_header, is_blank
 from lake_platform.readers.headings import simplified
 from lake_platform.readers.reading import Reading
 from lake_platform.readers.repacking import repacked
-from lake_platform.readers.rows import ErrorCell, NumberCell, read_rows
+from lake_platform.readers.rows import CodeCell, ErrorCell, NumberCell, read_rows
 
 
 def read_spreadsheet(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
@@ -68,4 +69,9 @@ def _sheets(file: InputFile) -> tuple[dict[str, list[Row]], set[str]]:
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return str(cell).removesuffix(".0") if cell.is_integer() else NumberCell(cell)
+    if isinstance(cell, str) and CODE in cell and cell.rpartition(CODE)[2].isdigit():
+        shown, _, number = cell.rpartition(CODE)
+        code = CodeCell(shown)
+        code.number = number
+        return code
     return ErrorCell(cell.value) if isinstance(cell, CellError) else str(cell)

@@ -168,6 +168,47 @@ def test_a_table_saved_another_way_gives_the_same_rows(read, way):
     assert read(SAME[way]) == ROWS
 
 
+def test_a_number_that_its_cell_pads_with_zeros_is_that_text_or_that_number(read):
+    shown = {
+        "00000": "00042",
+        "00000\\-0000": "00000-0042",
+        "[<=99999]00000;00000-0000": "00042",
+        '"R&D-"000': "R&D-042",
+        "000\\.000\\-00_ ;@": "000.000-42",
+        "00": "42",
+        "000.00": "42",
+        "#,##0": "42",
+    }
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(HEADER)
+    for at, code in enumerate(shown, 2):
+        book.active.append([42, "Rio", date(2024, 1, 31), 42, 1.5])
+        for column in "ADE":
+            book.active[f"{column}{at}"].number_format = code
+    book.save(buffer)
+    found = read(buffer.getvalue())
+    assert [(row[0], *row[3:]) for row in found] == [(code, 42, 1.5) for code in shown.values()]
+
+
+def test_an_open_document_keeps_the_zeros_that_it_shows(read):
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    def cell(shown, value=None):
+        kind = f'"float" office:value="{value}"' if value else '"string"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{shown}</text:p></table:table-cell>"
+
+    rows = row(*map(cell, HEADER)) + row(
+        cell("00042", 42), cell("Rio"), cell("2024-01-31"), cell("007", 7), cell("0.05", "0.05")
+    )
+    document = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<office:body><table:table table:name="a">{rows}</table:table></office:body>',
+    }
+    assert read(zipped(**document)) == [("00042", "Rio", date(2024, 1, 31), 7, 0.05)]
+
+
 @pytest.mark.parametrize("way", SAME_AS_JSON)
 def test_documents_saved_another_way_give_the_same_rows(read, way):
     assert read(SAME_AS_JSON[way], "sales.json") == ROWS
