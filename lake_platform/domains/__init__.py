@@ -7,6 +7,7 @@ from pathlib import Path
 from pkgutil import iter_modules
 
 import lake_platform
+from lake_platform.build.clashes import refused
 from lake_platform.declarations.domain import Domain
 from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.validation import placed
@@ -40,8 +41,6 @@ def load_catalog(settings: Settings) -> Catalog:
             domain = _load_own(own[name]) if name in own else _load_built_in(name)
             if unknown := set(domain.needs) - set(known):
                 raise UsageError(f"{name} needs {', '.join(sorted(unknown))}, which is no domain.")
-            # Refuses a name that an earlier domain has taken.
-            Catalog([*domains.values(), domain])
         except UsageError as error:
             broken[name] = error
             continue
@@ -49,9 +48,9 @@ def load_catalog(settings: Settings) -> Catalog:
         wanted.extend(domain.needs)
         for setting in domain.settings:
             settings[setting]
-    return Catalog(
-        [domains[name] for name in known if name in domains], broken, set(known) - set(domains)
-    )
+    broken |= refused(domains, own, settings)
+    on = [name for name in known if name in domains and name not in broken]
+    return Catalog([domains[name] for name in on], broken, set(known) - set(on))
 
 
 def _load_built_in(name: str) -> Domain:

@@ -175,6 +175,18 @@ def test_one_broken_table_or_domain_stops_no_other(own, damage, cause):
     assert cause in (own.home / "dashboard/site/health.html").read_text()
 
 
+def test_a_domain_that_takes_a_published_name_is_the_one_switched_off(own):
+    own.env["LAKE_DOMAINS"] = "later,orders"
+    second = 'Table(name="orders", layer=Layer.GOLD, description="", columns=columns)'
+    own.declare(name="later", more=f"tables.append({second})")
+    own.write("orders.sql", "select 9 as id, 9 as amount from raw_later", "later")
+    own.put("later/a.csv", rows(9))
+    own.put("orders/b.csv", rows(4))
+    own.declare()
+    assert "later: Declared more than once: orders" in own.fails("run")
+    assert own.ids() == [1, 2, 3, 4]
+
+
 def test_a_mended_month_closes_its_failure_in_a_run_of_that_month_alone(lake):
     lake.put("taxi_zones/zones.csv", ZONES)
     for content in (month_of_trips("2020-01"), "<html>", month_of_trips("2020-01")):
