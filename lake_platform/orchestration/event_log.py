@@ -1,6 +1,7 @@
 """Reads and writes Dagster's event log outside any step, where its public API does not reach."""
 
 import logging
+import math
 import time
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
@@ -26,6 +27,8 @@ from lake_platform.orchestration.metadata import asset_key, in_ui_words
 _Kind = dg.DagsterEventType
 _Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 _FAILURES_JOB = "failed_outside_dagster"
+MIRRORS_ITSELF = {"lake/mirrors_itself": "true"}
+"""The tag of a job whose runs report their own loads and failures as they end."""
 
 
 class EventLog:
@@ -88,6 +91,12 @@ class EventLog:
                 if not set(keys).isdisjoint(partitions):
                     self._instance.wipe_asset_cached_status([asset_key(asset)])
 
+    def start_of_other_jobs(self) -> float:
+        """The earliest of the runs under way that mirror themselves. Infinite if there is none."""
+        wanted = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=MIRRORS_ITSELF)
+        others = () if self._run else self._instance.get_run_records(wanted)
+        return min((record.start_time or 0 for record in others), default=math.inf)
+
     def has_reported(self, failure: Failure) -> bool:
         return bool(self._instance.get_runs_count(dg.RunsFilter(tags=_tag_of(failure))))
 
@@ -116,13 +125,18 @@ class EventLog:
     def latest_checks(self, asset: str, names: Sequence[str]) -> dict[str, tuple[bool, str] | None]:
         """What the graph shows, of whichever partition came last: whether it passed, or why not.
 
-        None for a check that a run planned and did not reach.
+        None for a check that a run planned and did not reach, or that a later load has outdated.
         """
         keys = [dg.AssetCheckKey(asset_key(asset), name) for name in names]
         found: dict[str, tuple[bool, str] | None] = {}
+        loads = self._instance.fetch_materializations(asset_key(asset), 1).records
         for key, record in self._storage.get_latest_asset_check_execution_by_key(keys).items():
             found[key.name] = None
             if isinstance(result := record.evaluation, dg.AssetCheckEvaluation):
+                target = result.target_materialization_data
+                of_load = target and target.storage_id
+                if not result.partition and any(load.storage_id != of_load for load in loads):
+                    continue
                 message = getattr(result.metadata.get("found"), "value", "")
                 found[key.name] = result.passed, "" if result.passed else str(message)
         return found

@@ -14,6 +14,7 @@ from lake_platform.build.steps import attempt
 from lake_platform.build.vacuum import vacuum
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
+from lake_platform.orchestration.event_log import MIRRORS_ITSELF
 from lake_platform.orchestration.materializing import tell, telling_progress
 from lake_platform.orchestration.metadata import as_dagster_failure
 from lake_platform.orchestration.mirror import mirror
@@ -101,7 +102,7 @@ def run_config(names: Sequence[str], **more: object) -> dict[str, Any]:
 
 
 def _job(name: str, description: str, names: Sequence[str]) -> dg.JobDefinition:
-    @dg.job(name=name, description=description, config=run_config(names))
+    @dg.job(name=name, description=description, config=run_config(names), tags=MIRRORS_ITSELF)
     def job() -> None:
         bring_up_to_date()
 

@@ -184,7 +184,7 @@ class Materializing:
         step, snapshot = result.step, Snapshot(self._deployment.lake)
         if result.waits_for:
             tell(self._context.op_execution_context, f"{step} waits: {result.waits_for}")
-            yield from filter(None, [self._stand_in(result, snapshot)])
+            yield from filter(None, [self._stand_in(result)])
             yield waiting(step, result.waits_for)
             if self._partitions:
                 expire(self._context.instance, self._partitions, [step.partition])
@@ -194,16 +194,13 @@ class Materializing:
         if state.content and (is_news or not self._events.is_shown(step, state, snapshot)):
             yield self._events.materialization(step, state, snapshot, seconds=result.seconds)
 
-    def _stand_in(self, result: Result, snapshot: Snapshot) -> dg.AssetMaterialization | None:
+    def _stand_in(self, result: Result) -> dg.AssetMaterialization | None:
         """A backfill counts whatever is not materialized as failed, and starts nothing after it.
 
         So there a waiting asset reports no rows, and the mirror takes that back when it is over.
-        A period that no source has is different: the backfill has not got what it was asked for.
         """
         asset, key = result.step
-        sources = self._deployment.graph.with_upstream([asset]) & set(self._catalog.sources)
-        exists = not key or any(key in snapshot.of(self._catalog.sources[s]) for s in sources)
-        if "dagster/backfill" not in self._context.run.tags or not exists:
+        if "dagster/backfill" not in self._context.run.tags:
             return None
         metadata: dict[str, Any] = {
             "dagster/row_count": 0,

@@ -74,8 +74,10 @@ class _Pass:
             self._report_site()
         for name in {DASHBOARD, *self._deployment.catalog.broken} - busy:
             self._settle_failures(name, {WHOLE: State(failure=failures.get(name))}, False)
-        if self._failures:
-            self._log.report_failures(self._failures, self._failed_steps)
+        # A job that is still at work will fail with those that it has met.
+        since = self._log.start_of_other_jobs()
+        if due := [f for f in self._failures if _began(f) < since]:
+            self._log.report_failures(due, [f.step for f in due if f.step in self._failed_steps])
 
     def _mirror(self, asset: str) -> None:
         name = partitions_name(self._deployment.catalog, asset)
@@ -99,7 +101,9 @@ class _Pass:
     def _withdraw(self, asset: str, states: Mapping[str, State], keys: set[str]) -> None:
         """Dagster can only wipe an asset whole. What remains of it is then reported anew."""
         held = {key for key, state in states.items() if state.content}
-        gone = keys.intersection(self._events.shown(asset)) - held
+        gone = set(self._events.shown(asset)) - held
+        # Without its key a partition is out of sight, once a load that remains is the latest.
+        gone &= keys if held else gone
         # Checks that a run planned and never reached would keep an empty asset red.
         unreached = not states and None in self._latest_checks(asset).values()
         if gone or unreached:
@@ -113,12 +117,14 @@ class _Pass:
             if not self._events.is_shown(step, state, self._snapshot):
                 due += [(step, State(load, stale=True)) for load in self._missed(step, state)]
                 due.append((step, state))
-        if not due:
+        shown = self._events.shown(asset)
+        latest = max(shown, key=lambda key: shown[key].storage_id, default=WHOLE)
+        if not held or (not due and states.get(latest, State()).content):
             return
         # The newest goes last, since the asset's age is that of its latest event.
         due.sort(key=lambda pair: _made_at(pair[1]))
         newest = max(held, key=lambda pair: _made_at(pair[1]))
-        for step, state in due + [newest] * (due[-1] != newest):
+        for step, state in due + [newest] * (due[-1:] != [newest]):
             event = self._events.materialization(step, state, self._snapshot)
             self._log.report(event, _made_at(state))
         self._events.forget(asset)
@@ -149,8 +155,7 @@ class _Pass:
         if partitioned:
             self._log.drop_cached_failures(asset, sound)
         for key, failure in ((key, state.failure) for key, state in states.items()):
-            began = datetime.fromisoformat(failure.at).timestamp() if failure and failure.at else 0
-            if failure and shown.get(key, -1) < began:
+            if failure and shown.get(key, -1) < _began(failure):
                 self._failures.append(failure)
                 self._failed_steps.append(failure.step)
 
@@ -168,12 +173,8 @@ class _Pass:
         pairs = [(key, check) for key, checks in sorted(wanted.items()) for check in checks]
         worst = {c.name: (key, c) for key, c in sorted(pairs, key=lambda pair: not pair[1].passed)}
         for name, (key, check) in worst.items():
-            is_behind = not key and asset in self._deployment.catalog.tables
-            is_other = latest.get(name) != (
-                check.passed,
-                "" if check.passed else in_ui_words(check.message),
-            )
-            if is_other or (is_behind and (name, key) not in shown):
+            said = "" if check.passed else in_ui_words(check.message)
+            if latest.get(name) != (check.passed, said):
                 self._evaluate(Step(asset, key), [check])
         self._compared[asset] = state
 
@@ -205,6 +206,10 @@ class _Pass:
     def _evaluate(self, step: Step, checks: Sequence[CheckResult]) -> None:
         for evaluation in self._events.evaluations(step, checks):
             self._log.report(evaluation)
+
+
+def _began(failure: Failure) -> float:
+    return datetime.fromisoformat(failure.at).timestamp() if failure.at else 0
 
 
 def _made_at(state: State) -> datetime:

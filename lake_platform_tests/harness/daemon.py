@@ -111,6 +111,18 @@ class Ui:
     def nodes(self):
         return {"/".join(n["assetKey"]["path"]): n for n in self.graphql(_NODES)["assetNodes"]}
 
+    def rows_shown(self, asset):
+        latest = self.nodes()[asset]["assetMaterializations"]
+        entries = (entry for event in latest for entry in event["metadataEntries"])
+        return next((e["intValue"] for e in entries if "row_count" in e["label"]), None)
+
+    def add_partition(self, name, key):
+        self.graphql(
+            """mutation($in: RepositorySelector!, $name: String!, $key: String!) {addDynamicPartition(
+                repositorySelector: $in, partitionsDefName: $name, partitionKey: $key) {__typename}}""",
+            **{"in": _REPOSITORY, "name": name, "key": key},
+        )
+
     def downstream(self, asset):
         nodes, found = self.nodes(), [asset]
         for name in found:

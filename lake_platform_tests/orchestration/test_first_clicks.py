@@ -110,7 +110,14 @@ def test_chosen_months_are_fetched_and_one_still_to_come_leaves_no_failure(partl
     assert "2020-04: Not published yet" in ui.log()
     assert path("green", "2020-02") not in web.downloads()
     assert ui.agrees_with_the_lake()["warehouse/trip", "2020-03|green"] == "ok"
-    assert ui.nodes()["trip_cube"]["partitionKeys"] == ["2020-01|green", "2020-03|green"]
+    months = ["2020-01|green", "2020-03|green"]
+    assert ui.nodes()["trip_cube"]["partitionKeys"] == months
+
+    ui.add_partition("taxi_trips", "2020-04|green")
+    assert ui.materialize(ui.downstream("raw_taxi_trips"), ["2020-04|green"]) == "SUCCESS"
+    assert "Not published yet" in ui.log(ui.runs()[0]["id"])
+    wait_until(lambda: ui.rows_shown("clean_taxi_trips") == 4, "the last load to be shown again")
+    assert ui.nodes()["trip_cube"]["partitionKeys"] == months
     lake("status")
 
 
@@ -141,4 +148,8 @@ def test_a_broken_month_and_a_forgotten_one_leave_the_others_as_they_are(tmp_pat
         lake("forget", "green_tripdata_2020-02.parquet")
         left = ["2020-01|green", "2020-03|green"]
         wait_until(lambda: ui.nodes()["trip_cube"]["partitionKeys"] == left, "the key to go")
+        lake.put("taxi_zones/zones.csv", ZONES + "3,Bronx,Park,Boro Zone\n")
+        lake("run", "zone")
+        wait_until(lambda: ui.rows_shown("clean_taxi_zones") == 3, "the zones")
+        wait_until(warnings, "the source's checks to follow its new files")
         assert set(ui.agrees_with_the_lake().values()) == {"ok"}

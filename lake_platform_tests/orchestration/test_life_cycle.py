@@ -35,10 +35,6 @@ def test_load_break_mend_reissue_roll_back_and_forget(tmp_path, door):
         else:
             assert ui.materialize(ui.group("taxi")) == ("SUCCESS" if succeeds else "FAILED")
 
-    def rows_shown(asset):
-        [latest] = ui.nodes()[asset]["assetMaterializations"]
-        return next(e["intValue"] for e in latest["metadataEntries"] if "row_count" in e["label"])
-
     with dagster_ui(lake, without=["inbox_sensor", "dashboard_sensor"]) as ui:
         load()
         assert not not_ok(ui)
@@ -57,7 +53,7 @@ def test_load_break_mend_reissue_roll_back_and_forget(tmp_path, door):
         load()
         assert not not_ok(ui)
         lake("rollback", "trip", "--partition", FEBRUARY)
-        wait_until(lambda: rows_shown("warehouse/trip") == 4, "the rollback")
+        wait_until(lambda: ui.rows_shown("warehouse/trip") == 4, "the rollback")
         assert not not_ok(ui)
 
         lake("forget", "green_tripdata_2020-01.parquet")
@@ -79,7 +75,7 @@ def test_load_break_mend_reissue_roll_back_and_forget(tmp_path, door):
         assert not_ok(ui) == {
             (table, FEBRUARY): "stale" for table in ("clean_taxi_trips", "trip_cube")
         }
-        assert (rows_shown("clean_taxi_zones"), ui.red_checks()) == (2, set())
+        assert (ui.rows_shown("clean_taxi_zones"), ui.red_checks()) == (2, set())
 
         ui.switch("inbox_sensor", on=True)
         wait_until(lambda: not lake("status", status=None).exit_code, "the sensor")

@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from unittest.mock import patch
 
+import dagster as dg
 import pytest
 import tlslite
 import trustme
@@ -62,6 +63,14 @@ def test_every_month_arrives_once_the_publishers_recover(lake, web):
         counts = "select right(source_month, 1)::int, sum(trips)::int from trip_cube group by 1"
         return dict(lake.rows(counts))
 
+    def mirrored_meanwhile(body):
+        def page(request):
+            if request.command == "GET":
+                daemon.tick("mirror_sensor")
+            request.answer(body)
+
+        return page
+
     assert trips() == {1: 3}
     web.pages |= {
         at[1]: green[1],
@@ -71,7 +80,7 @@ def test_every_month_arrives_once_the_publishers_recover(lake, web):
         at[4]: 500,
         at[5]: cut_off(green[5]),
         at[6]: with_headers(b"", 302, Location="/moved"),
-        "/moved": green[6],
+        "/moved": mirrored_meanwhile(green[6]),
         at[7]: gzipped(green[7]),
     }
     assert trips() == {1: 4, 6: 9, 7: 10}
@@ -79,8 +88,11 @@ def test_every_month_arrives_once_the_publishers_recover(lake, web):
     assert failed == {("raw_ibge", ""), ("raw_weather", "")} | {
         ("raw_taxi_trips", f"2020-0{n}|green") for n in (3, 4, 5)
     }
+    daemon.tick("mirror_sensor")
+    with dg.DagsterInstance.from_config(str(lake.home / "dagster")) as instance:
+        assert "failed_outside_dagster" not in {run.job_name for run in instance.get_runs()}
     assert "throttling" in lake("status", status=1).stdout
-    web.pages |= {at[n]: green[n] for n in (2, 3, 4, 5)}
+    web.pages |= {at[n]: green[n] for n in (2, 3, 4, 5, 6)}
     web.pages |= {WEATHER_PATH: weather, DISTRICTS_PATH: gzipped(districts(4))}
     assert trips() == {n: n + 3 for n in green}
     assert lake.value("select count(*) from clean_ibge") == 4
