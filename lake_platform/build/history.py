@@ -1,10 +1,17 @@
 """The transform of a table `<name>_history`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from lake_platform.build.transform import INPUT
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import ARRIVAL, Table
 from lake_platform.lake.load import ORIGIN, Load
 from lake_platform.lake.sqltext import identifier, identifiers
+
+if TYPE_CHECKING:
+    from lake_platform.engines.session import Session
 
 ARRIVED = "lake__arrived"
 """A column of the input: when the row's file arrived."""
@@ -31,6 +38,37 @@ def refuse_losing_versions(table: Table, published: Load | None) -> None:
             "only those in the current files. Remove latest_by, or save the old versions with "
             "`lake query --output` and run with --allow-shrink."
         )
+
+
+def past_as_declared(
+    session: Session, table: Table, published: Load, rows: str, *, may_change: bool
+) -> str:
+    """A query of `rows`, its versions so far, in today's types. Nothing else holds their values."""
+    cells = []
+    for column in table.columns:
+        name, type_ = identifier(column.name), column.type
+        was = published.types.get(column.name) or published.types.get(column.was or "", type_.sql)
+        cell = name if was == type_.sql else f"try_cast({name} as {type_.sql})"
+        cells.append(f"{cell} as {name}")
+        if cell == name or may_change:
+            continue
+        changes = f"{cell} is null"
+        if type_.is_number:
+            # Binary noise is no digit.
+            old = f"try_cast({name} as double)"
+            changes += f" or abs({old} - cast({cell} as double)) > abs({old}) * 1e-13"
+        elif type_.is_time:
+            changes += f" or try_cast({name} as timestamp) <> cast({cell} as timestamp)"
+        [(value,)] = session.rows(
+            f"select min(cast({name} as varchar)) from {rows} where {changes}"
+        )
+        if value is not None:
+            raise LakeError(
+                f"Its past versions have values of {column.name} that {type_.sql} cannot hold, "
+                f"such as {value}, and it cannot be rebuilt. Declare a type that holds them, or "
+                "run with --allow-shrink to round them, and to make NULL of what does not convert."
+            )
+    return f"select {', '.join(cells)} from {rows}"
 
 
 def history_sql(table: Table) -> str:

@@ -40,12 +40,17 @@ def clear_scratch(settings: Settings) -> None:
     """Removes what interrupted runs left there, unless some run is at work."""
     living, killed = runs(settings)
     if killed and not living:
-        for folder in settings.scratch.glob("*-*"):
-            with suppress(ValueError, PermissionError):
-                try:
-                    os.kill(int(folder.name.partition("-")[0]), 0)
-                except ProcessLookupError:
-                    shutil.rmtree(folder, ignore_errors=True)
+        clear_abandoned_scratch(settings)
+
+
+def clear_abandoned_scratch(settings: Settings) -> None:
+    """Only the folders of processes that have ended."""
+    for folder in settings.scratch.glob("*-*"):
+        with suppress(ValueError, PermissionError):
+            try:
+                os.kill(int(folder.name.partition("-")[0]), 0)
+            except ProcessLookupError:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def bury(settings: Settings, run_id: str) -> None:

@@ -1,13 +1,12 @@
 """Takes erased rows out of a source's files: those in bronze, and those on their way there."""
 
-import re
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from lake_platform.build.unread import parts_of, texts_of, words_of
 from lake_platform.declarations.columns import TEXT, Column
 from lake_platform.declarations.errors import BadInputError, LakeError
 from lake_platform.lake import duck
@@ -19,8 +18,6 @@ from lake_platform.readers.landing import Landing, land
 from lake_platform.readers.reading import BATCH_ROWS, BROKEN, Reading
 from lake_platform.readers.remainders import WITHHELD, packed, write_remainder
 from lake_platform.readers.values import original
-
-_BETWEEN_VALUES = re.compile(r"""\s*[,;|"':{}\[\]\t\r\n]\s*""")
 
 
 class Screen:
@@ -37,34 +34,34 @@ class Screen:
         self._source = replace(reading.source, columns=columns, in_parts=False, check_header=None)
         self._reading, self._known = replace(reading, source=self._source), known
         self._connection, self._scratch = reading.connection, reading.scratch
-        self.erased_rows, self.has_withheld = 0, False
-        self._erased = erased_sql(known, reading.source.asset, columns) or "false"
+        self.erased_rows = 0
+        self._erased = erased_sql(known, reading.source.asset, columns)
 
     def landed(self, name: str, path: Path) -> Iterator[Landing]:
         """Each file in it apart, so that none is passed over as a copy."""
-        for member in InputFile(name, path, self._scratch).members():
-            yield land([member], self._reading)
+        for member in list((file := InputFile(name, path, self._scratch)).members()):
+            landing = land([member], self._reading)
+            landing.findings.left_out += file.passed_over
+            yield landing
 
-    def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return self._connection.execute(query).fetchall()
+    def save(self, query: str, file: Path) -> None:
+        duck.write_parquet(self._connection, query, file)
 
     def remainder(self, name: str, path: Path) -> Path | None:
-        """None if it has no erased row, or cannot be read and has no erased value either."""
-        file = InputFile(name, path, self._scratch)
+        """None if it has no erased row, and no erased value in what a run does not read."""
+        file, passes_over = InputFile(name, path, self._scratch), False
         try:
-            members = list(file.members())
-            self.erased_rows = sum(
-                self._places(land([member], self._reading)) for member in members
-            )
-            if not self.erased_rows:
+            for landing in self.landed(name, path):
+                self.erased_rows += self._places(landing)
+                passes_over |= bool(landing.findings.left_out)
+            if not self.erased_rows and not (passes_over and self._mentions(file)):
                 return None
         except BadInputError:
             if not self._mentions(file):
                 return None
-            self.has_withheld = True
             (stub := self._scratch / uuid.uuid4().hex).write_bytes(WITHHELD)
             return stub
-        own = {m.name.removeprefix(name).lstrip("/"): self._rewritten(m) for m in members}
+        own = {m.name.removeprefix(name).lstrip("/"): self._rewritten(m) for m in file.members()}
         return packed(own, self._scratch)
 
     def rest_of_part(self, name: str, path: Path) -> tuple[Path, int]:
@@ -130,15 +127,14 @@ class Screen:
         return rest
 
     def _mentions(self, file: InputFile) -> bool:
-        with suppress(BadInputError):
-            for member in file.members():
-                before = b""
-                for chunk in member.chunks():
-                    if self._is_in((before[-1000:] + chunk).decode(errors="replace")):
-                        return True
-                    before = chunk
+        for part in parts_of(file, self._reading):
+            with suppress(BadInputError):
+                if self._places(land([part], self._reading)):
+                    return True
+            if any(map(self._is_in, texts_of(part, self._reading))):
+                return True
         return False
 
     def _is_in(self, text: str) -> bool:
-        words = set(_BETWEEN_VALUES.split(text.strip()))
+        words = words_of(text)
         return any(erasure.is_among(words) for erasure in self._known)

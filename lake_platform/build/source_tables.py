@@ -6,16 +6,17 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lake_platform.build.erased import erasures_of
 from lake_platform.declarations.errors import BadInputError, MisfitError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.engines.session import SourceFiles
-from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside, fingerprint_of
-from lake_platform.lake.erasures import Erasure, erasures
+from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside, fingerprint_of, sha256_of
+from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import digest
 from lake_platform.lake.load import Load, Loaded
 from lake_platform.lake.root import Lake
@@ -102,10 +103,6 @@ class SourceTables:
         }
         return SourceFiles(self.source, partition, files, companions, self._bronze.formats())
 
-    @cached_property
-    def erasures(self) -> list[Erasure]:
-        return [each for each in erasures(self._lake.store) if each.source == self.source.asset]
-
     @contextmanager
     def screen(
         self, partition: str, scratch: Path, known: Sequence[Erasure], needed: Collection[str] = ()
@@ -119,16 +116,28 @@ class SourceTables:
             yield Screen(session.reading(self.reading(partition, ())), known, needed)
 
     def remainder(self, partition: str, name: str, file: Path) -> Path | None:
-        if not self.erasures:
-            return None
-        with self.screen(partition, file.parent, self.erasures) as screen:
-            return screen.remainder(name, file)
+        def rest(known: Sequence[Erasure]) -> Path | None:
+            with self.screen(partition, file.parent, known) as screen:
+                return screen.remainder(name, file)
 
-    def rest_of_part(self, name: str, file: Path) -> tuple[Path, int]:
-        if not self.erasures:
-            return file, 0
-        with self.screen(WHOLE, file.parent, self.erasures) as screen:
-            return screen.rest_of_part(name, file)
+        known = self._erasures(lambda: sha256_of(file), lambda each: bool(rest([each])))
+        return rest(known) if known else None
+
+    def rest_of_part(self, origin: str, name: str, file: Path) -> tuple[Path, int]:
+        def rest(known: Sequence[Erasure]) -> tuple[Path, int]:
+            with self.screen(WHOLE, file.parent, known) as screen:
+                return screen.rest_of_part(name, file)
+
+        known = self._erasures(lambda: origin, lambda each: bool(rest([each])[1]))
+        return rest(known) if known else (file, 0)
+
+    def _erasures(
+        self, identity: Callable[[], str], has_rows: Callable[[Erasure], bool]
+    ) -> list[Erasure]:
+        if not self._lake.erasures.all:
+            return []
+        catalog = self._graph().catalog
+        return list(erasures_of(self.source, self._lake, catalog, cache(identity), has_rows))
 
     def without(self, delivery: Delivery, error: BadInputError, cause: str) -> Delivery | None:
         """The delivery with the file that cannot be read set aside. None if it may not be."""

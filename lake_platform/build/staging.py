@@ -23,7 +23,7 @@ from lake_platform.build.checks import (
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.draft import Draft
 from lake_platform.build.file_sets import FileSet, Match, fresh_name
-from lake_platform.build.history import BEFORE, refuse_losing_versions
+from lake_platform.build.history import BEFORE, past_as_declared, refuse_losing_versions
 from lake_platform.build.method import Method, WholeAgainError, method_of
 from lake_platform.build.recipe import Recipe
 from lake_platform.build.replica_feed import ReplicaFeed
@@ -38,7 +38,7 @@ from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.table import Table
 from lake_platform.engines.choice import open_session
 from lake_platform.engines.session import Session
-from lake_platform.lake.erasures import erased_sql, erasures
+from lake_platform.lake.erasures import erased_sql
 from lake_platform.lake.ids import digest, new_id, time_of
 from lake_platform.lake.load import CheckError, CheckResult, Growth, Load, StagedLoad
 from lake_platform.lake.sqltext import identifiers
@@ -151,7 +151,7 @@ class Staging:
             outdated = [touched] if touched else []
             input_loads = [load.id for load in loads]
         if self._table.records_loads:
-            self._name_history_so_far(outdated)
+            self._name_history_so_far(outdated, allow_shrink)
         method = self._transformed(method, base)
         draft, staged, checks = self._drafted(method, base, feed, outdated, allow_shrink)
         # Few files repeat a row, so the search for repeats waits until the key shows one.
@@ -264,10 +264,13 @@ class Staging:
         kind = ReplicaFeed if delivery.is_replica else SourceFeed
         return kind(self._session, self._deployment.tables_of(source), delivery, method, base)
 
-    def _name_history_so_far(self, outdated: Sequence[Match]) -> None:
+    def _name_history_so_far(self, outdated: Sequence[Match], allow_shrink: bool) -> None:
         published, table = self._published, self._table
         self._session.attach_loads(table, filter(None, [published]), name := fresh_name())
-        erased = erased_sql(erasures(self._stored.store), table.name, table.columns) or "false"
+        if published:
+            past = past_as_declared(self._session, table, published, name, may_change=allow_shrink)
+            name = f"({past})"
+        erased = erased_sql(self._deployment.lake.erasures.under_way, table.name, table.columns)
         self._session.view(BEFORE, f"select * from {name} where not ({erased})")
         if published and outdated:
             files = FileSet(self._session, table, table.columns, published.files)

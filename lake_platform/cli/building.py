@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,6 +49,9 @@ def run(
     selection = [name for name in names if name != "dashboard"]
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
+    # If it fails, this run may be what mends it.
+    with suppress(LakeError, OSError):
+        deployment = finish_erasures(deployment)
     outcome = _run(deployment, request)
     try:
         finish_erasures(deployment)

@@ -128,8 +128,10 @@ def status(format_: str) -> None:
         say(f"\nNo longer declared, and still in the lake: {listed}. `lake drop NAME` removes one.")
     for name, error in broken.items():
         say(f"\nFailed: the domain {name} cannot be loaded. {error}")
-    if pending := unfinished(found.deployment):
-        say(f"\nThe erasure {pending[0][0].id} is not finished here. `lake run` finishes it.")
+    if pending := unfinished(
+        found.deployment.lake, found.deployment.catalog, found.deployment.settings
+    ):
+        say(f"\nThe erasure {pending[0].id} is not finished here. `lake run` finishes it.")
     if broken or pending or any(table.state != "ok" for table in report):
         raise SystemExit(1)
 

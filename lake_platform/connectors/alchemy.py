@@ -65,6 +65,9 @@ class Alchemy(Relational):
     def names(self) -> list[Named]:
         return list(map(Named, sorted(sa.inspect(self._connection).get_table_names())))
 
+    def views(self) -> list[Named]:
+        return list(map(Named, sorted(sa.inspect(self._connection).get_view_names())))
+
     def inspect(self, table: Named) -> SqlTable:
         inspector, where = sa.inspect(self._connection), (table.name, table.schema or None)
         try:

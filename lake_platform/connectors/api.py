@@ -101,31 +101,30 @@ class ApiRecords(Replicated):
     def extract(self, connections: Connections, source: Source, replica: Replica) -> Extract:
         from lake_platform.connectors.yielded import add_yielded
 
-        _, url = self.connection.open(connections.settings, self._path)
+        http, url = self.connection.open(connections.settings, self._path)
         add = partial(add_yielded, without_secrets(url), source=source, replica=replica)
         if not (since := self._since):
-            return add(self._pages(connections.settings))
+            return add(self._pages(http, url))
         if unknown := set(since.key) - {column.name for column in source.columns} or not since.key:
             raise UsageError(f"The key of Since must list columns of {source.name}, not {unknown}.")
         now, subject = datetime.now(UTC), digest(url, self._at)
         then, *times = replica.state.bookmark.split(" ")
         whole, last = map(datetime.fromisoformat, times) if then == subject else (None, None)
         if whole and last and now - whole < since.whole_every:
-            pages = self._pages(connections.settings, **{since.parameter: since.text(last)})
+            pages = self._pages(http, url, **{since.parameter: since.text(last)})
             extract = replace(add(pages, is_whole=False), merged_by=since.key)
         else:
-            extract, whole = add(self._pages(connections.settings)), now
+            extract, whole = add(self._pages(http, url)), now
         return replace(extract, bookmark=f"{subject} {whole.isoformat()} {now.isoformat()}")
 
     def probe(self, connections: Connections, source: Source) -> str:
-        return f"its first page has {len(next(self._pages(connections.settings))):,} records"
+        pages = self._pages(*self.connection.open(connections.settings, self._path))
+        return f"its first page has {len(next(pages)):,} records"
 
-    def _pages(self, settings: Settings, /, **parameters: str) -> Iterator[list[Any]]:
+    def _pages(self, http: Http, url: str, /, **parameters: str) -> Iterator[list[Any]]:
         from lake_platform.connectors.pages import pages
 
-        return pages(
-            *self.connection.open(settings, self._path), self._at, self._paging, parameters
-        )
+        return pages(http, url, self._at, self._paging, parameters)
 
 
 class ApiFile(OwnRemote):

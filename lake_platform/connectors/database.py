@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from lake_platform.connectors.server import Named, Server
@@ -46,7 +47,8 @@ class DatabaseTable(Replicated):
 
     def extract(self, connections: Connections, source: Source, replica: Replica) -> Extract:
         with self._server(connections) as server:
-            return server.extract(self.named(connections.settings), source, replica)
+            extract = server.extract(self.named(connections.settings), source, replica)
+        return replace(extract, moment=server.opened)
 
     def changes(self, connections: Connections, bookmark: str) -> tuple[bool, str]:
         with self._server(connections) as server:
@@ -94,4 +96,5 @@ def open_server(address: str, variable: str, settings: Settings, tables: Sequenc
         server = kind(address, variable, settings)
     with server.explaining():
         list(server.patiently(map(server.open, [tables])))
+    server.opened = time.time()
     return server

@@ -79,6 +79,10 @@ class Mongo(Server):
             Named(n) for n, kind in sorted(found.items()) if kind != "view" and n[:7] != "system."
         ]
 
+    def views(self) -> list[Named]:
+        found = self._existing(self._database(Named("")))
+        return [Named(name) for name, kind in sorted(found.items()) if kind == "view"]
+
     def describe(self, table: Named) -> Description:
         database, kinds = self._database(table), defaultdict[str, set[str]](set)
         for name in self._collections(table):

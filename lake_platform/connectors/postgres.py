@@ -12,6 +12,7 @@ from lake_platform.connectors import libpq
 from lake_platform.connectors.postgres_types import field_of
 from lake_platform.connectors.relational import Relational, SqlField, SqlTable
 from lake_platform.connectors.server import Named
+from lake_platform.connectors.sqlstates import failure
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import LakeError, TransientError
 from lake_platform.declarations.server_url import ServerUrl
@@ -39,7 +40,6 @@ _HASHABLE = ("integer", "bigint", "smallint", "uuid", "text", "character", "date
 _PAGES_FOR_TWO_READERS = 5_000
 _HASHES_XIDS = 180_000
 _LOCK_NOT_AVAILABLE = "55P03"
-_PASSING_STATES = ("08", "40", "53", "55", "57", "58")
 _REMEDIES = {
     "08": "Check that it runs, and that it lets this machine in.",
     "28": "Check the user and password.",
@@ -49,7 +49,7 @@ _FAMILY = "select {0} union select relid from pg_partition_tree({0})"
 _TABLES = """
     select c.relname::text, case when pg_table_is_visible(c.oid) then '' else nspname::text end
     from pg_class c join pg_namespace n on n.oid = relnamespace
-    where relkind in ('r', 'p') and not relispartition and nspname !~ '^(pg_|information_schema$)'
+    where relkind in ({}) and not relispartition and nspname !~ '^(pg_|information_schema$)'
         and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')
     order by 2, 1"""
 # A row's values can also change with a restore of the server's files, a column or an enum's label.
@@ -133,7 +133,10 @@ class Postgres(Relational):
                 raise
 
     def names(self) -> list[Named]:
-        return [Named(*row) for row in self.rows(_TABLES)]
+        return [Named(*row) for row in self.rows(_TABLES.format("'r', 'p'"))]
+
+    def views(self) -> list[Named]:
+        return [Named(*row) for row in self.rows(_TABLES.format("'v', 'm', 'f'"))]
 
     def inspect(self, table: Named) -> SqlTable:
         found = self.rows(_TABLE.format(literal(_quoted(table))))
@@ -205,12 +208,8 @@ class Postgres(Relational):
         return (digest(counters) != bookmark, digest(counters)) if counters else None
 
     def explain(self, error: Exception) -> LakeError | None:
-        if not (diagnosis := libpq.diagnose(error)):
-            return None
-        state, cause = diagnosis
-        remedy = next((text for start, text in _REMEDIES.items() if state.startswith(start)), "")
-        message = f"{self} failed: {' '.join(cause.split())[:600].rstrip('.')}. {remedy}".strip()
-        return (TransientError if state.startswith(_PASSING_STATES) else LakeError)(message)
+        diagnosis = libpq.diagnose(error)
+        return failure(str(self), *diagnosis, _REMEDIES) if diagnosis else None
 
     def _begin(self, connection: AdbcConnection) -> None:
         settings = _SESSION | {"lock_timeout": f"{self.settings.timeout_seconds * 1000:.0f}"}

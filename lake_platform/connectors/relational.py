@@ -19,6 +19,7 @@ from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import LakeError, MisfitError
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest
+from lake_platform.lake.sqltext import identifier
 from lake_platform.readers.headings import named, spellings
 from lake_platform.settings import Settings
 from lake_platform.sources.replica import Extract, Replica
@@ -69,7 +70,11 @@ class Relational(Server):
         return ""
 
     def written_since(self, horizon: str) -> str:
-        return "true"
+        """The condition on the rows from there on. Empty where the server cannot tell."""
+        return ""
+
+    def quoted(self, name: str) -> str:
+        return identifier(name)
 
     def is_among(self, value: str, numbers: Sequence[int]) -> str:
         return f"{value} in ({', '.join(map(str, numbers))})"
@@ -117,22 +122,23 @@ class Relational(Server):
                 f"{self.origin} {table}",
                 {f.name: f.stated + " not null" * (not f.nullable) for f in found.fields},
                 [field.name for field in found.fields if field not in fields],
-                f"{epoch} {self.horizon}",
+                epoch,
+                horizon=self.horizon,
             )
 
             def add(condition: str) -> None:
                 batches = self.batches(f"{select} where {condition}", source.columns)
                 replica.add(self.labelled(batches, source))
 
-            then, _, horizon = replica.state.bookmark.partition(" ")
-            if key and replica.state.rows and then == epoch:
+            if key and replica.state.rows and replica.state.bookmark == epoch:
                 keys = Comparison(self, found.relation, key, replica)
                 patched = replace(extract, outdated=OUTDATED, rows=keys.rows)
                 if keys.agree():
-                    return replace(patched, bookmark=replica.state.bookmark)
+                    return patched
                 own = {field.name: c.name for field, c in zip(fields, source.columns, strict=True)}
-                if horizon and found.key and set(found.key) <= set(own):
-                    add(f"{self.written_since(horizon)} limit {MOST_WANTED}")
+                recent = self.written_since(replica.state.horizon)
+                if recent and found.key and set(found.key) <= set(own):
+                    add(f"{recent} limit {MOST_WANTED}")
                     if keys.agree_with_added([own[name] for name in found.key]):
                         return patched
                     replica.start_over()
@@ -172,5 +178,8 @@ class Relational(Server):
             for field, column in zip(fields, source.columns, strict=True)
         ]
         selected += filter(None, [self.key_sql(table, fields)])
-        listed = ", ".join(f"{value} as c{n}" for n, value in enumerate(selected))
+        names = map(self.quoted, [*(column.name for column in source.columns), KEY])
+        listed = ", ".join(
+            f"{value} as {name}" for value, name in zip(selected, names, strict=False)
+        )
         return f"select {listed} from {table.relation}"

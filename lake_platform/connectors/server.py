@@ -60,6 +60,8 @@ class Server(ABC):
     """One session, in which every table is as it was at the same moment."""
 
     kind: ClassVar[str]
+    opened = 0.0
+    """That moment, by this machine's clock."""
 
     def __init__(self, address: str, variable: str, settings: Settings) -> None:
         self.address, self.variable, self.settings = address, variable, settings
@@ -78,10 +80,14 @@ class Server(ABC):
     def names(self) -> list[Named]:
         """The tables that the login may read."""
 
+    def views(self) -> list[Named]:
+        """Those that `names` leaves out."""
+        return []
+
     def named(self, text: str) -> Named:
         """As a user gives it: `orders`, or `sales.orders`."""
         schema, _, name = text.rpartition(".")
-        return Named(text) if Named(text) in self.names() else Named(name, schema)
+        return Named(text) if Named(text) in (*self.names(), *self.views()) else Named(name, schema)
 
     @abstractmethod
     def describe(self, table: Named) -> Description:

@@ -47,6 +47,11 @@ class Sqlite(Alchemy):
         self.rows("begin")
         self.rows("select count(*) from sqlite_master")
 
+    def names(self) -> list[Named]:
+        """Without those in which a virtual table, such as a full-text index, keeps its own data."""
+        inner = {name for _, name, kind, *_ in self.rows("pragma table_list") if kind == "shadow"}
+        return [table for table in super().names() if table.name not in inner]
+
     def field(self, column: ReflectedColumn, cell: str) -> SqlField:
         field = super().field(column, cell)
         fits = _FITS.get(field.type.kind, "").format(cell)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,8 @@ class Source:
     """Text is not trimmed, and '' is not NULL. Unsaid, that holds for databases and APIs."""
     confidential: bool = False
     """Undeclared columns identify people, so a broken line is never quoted."""
+    same_as: Mapping[str, bool] = field(default_factory=dict)
+    """By another source's name: whether what was erased from that one stays out of this one."""
 
     folder: str = ""
     """Its folder in the inbox, when it shares another source's."""

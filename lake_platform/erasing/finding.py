@@ -1,24 +1,32 @@
 """Turns a table and a condition into an erasure, which names the rows at their source."""
 
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
-from msgspec import structs
+from msgspec.structs import replace
 from sqlglot import exp
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.build.transform import SqlFile
-from lake_platform.declarations.errors import LakeError, UsageError
+from lake_platform.declarations.errors import BadInputError, LakeError, UsageError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.declarations.validation import suggestion
+from lake_platform.erasing.receipt import not_searched, what_follows, what_goes
 from lake_platform.erasing.removing import tables_below
 from lake_platform.erasing.search import Search
+from lake_platform.erasing.traces import traces
+from lake_platform.erasing.versions import Versions, screened_files
+from lake_platform.lake import duck
+from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import new_id
 from lake_platform.reading.lineage import origin_of
+
+_MISTAKES = (duckdb.BinderException, duckdb.ConversionException, duckdb.InvalidInputException)
 
 
 def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
@@ -30,7 +38,8 @@ def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
         raise UsageError(f"--where takes a condition on the columns of {item.asset} alone.")
     known = [column.name for column in item.columns]
     for name in (name for name in names if name not in known):
-        raise UsageError(f"{item.asset} has no column {name}.{suggestion(name, known)}")
+        hint = suggestion(name, known) or " A text value goes in single quotes."
+        raise UsageError(f"{item.asset} has no column {name}.{hint}")
     origins = [origin_of(graph, item.asset, name) for name in names]
     if not all(origins) or len({origin[0] for origin in origins if origin}) > 1:
         sources = sorted(graph.with_upstream([item.asset]) & set(graph.catalog.sources))
@@ -41,23 +50,51 @@ def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
     source = graph.catalog.sources[next(filter(None, origins))[0]]
     own = {name: origin[1] for name, origin in zip(names, origins, strict=True) if origin}
     tidied = {column.name: (column.fold, column.upper) for column in source.columns}
-    erasure = Erasure(new_id(), source.asset, secrets.token_hex(16), [], [], tidied)
+    beside = sorted(set(graph.catalog.sources) - {source.asset})
+    erasure = Erasure(new_id(), source.asset, source.domain, beside, secrets.token_hex(16), tidied)
     _require_built(deployment, source)
     # The table that says what one row of the source is: the one that was named, or is on the way.
-    above = graph.with_upstream([item.asset]) if isinstance(item, Table) else {source.name}
+    above = graph.with_upstream([item.asset]) if isinstance(item, Table) else graph.recipes
     keyed = [r.table for r in deployment.tables_of(source).recipes if r.table.name in above]
-    try:
-        with deployment.settings.scratch_folder() as scratch:
-            search = Search(deployment, source, erasure, Path(scratch), condition, own)
-            erasure = structs.replace(erasure, rules=search.rules([] if keyed[1:] else keyed))
-            found = search.rehearse(erasure)
-    except (duckdb.BinderException, duckdb.ConversionException) as error:
-        raise query.explain(error) from error
-    if not found:
-        return structs.replace(erasure, rules=[], receipt=list(search.not_searched(erasure)))
-    return structs.replace(
-        erasure, receipt=[*search.receipt(erasure), *search.not_searched(erasure)]
-    )
+    with deployment.settings.scratch_folder() as folder, duck.connect(Path(folder)) as connection:
+        versions = Versions(deployment, source, connection)
+        search = Search(versions, erasure, condition, own)
+        try:
+            rules = search.rules(keyed[0] if len(keyed) == 1 else None, Path(folder))
+        except _MISTAKES as error:
+            raise query.explain(error) from error
+        rows, files = _rehearse(deployment, source, erasure := replace(erasure, rules=rules))
+        if not files and not search.has_matches:
+            return replace(erasure, rules=[], receipt=list(not_searched(versions)))
+        return replace(
+            erasure,
+            rules=[*rules, *traces(versions, erasure, Path(folder))],
+            found_in=sorted({file.origin if file.is_replica else file.sha256 for file in files}),
+            receipt=[
+                *what_goes(erasure, rows),
+                *search.notes,
+                *what_follows(versions, dict.fromkeys(file.origin for file in files)),
+                *not_searched(versions),
+            ],
+        )
+
+
+def _rehearse(
+    deployment: Deployment, source: Source, erasure: Erasure
+) -> tuple[int, list[BronzeFile]]:
+    """How many rows would go, and the files that change. Raises if one could not be rewritten."""
+    rows, files = 0, []
+    for file, path, screen in screened_files(deployment, source, [erasure]):
+        # A replica's file from before a column was declared goes whole.
+        with suppress(*[BadInputError] * file.is_replica):
+            if (
+                screen.rest_of_part(file.name, path)[1]
+                if file.is_replica
+                else screen.remainder(file.name, path)
+            ):
+                files.append(file)
+        rows += screen.erased_rows
+    return rows, files
 
 
 def _require_built(deployment: Deployment, source: Source) -> None:

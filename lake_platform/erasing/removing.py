@@ -1,10 +1,11 @@
 """Carries out a recorded erasure. Every part can be done again, so a kill only delays it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from lake_platform.build import liveness
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.request import Request
 from lake_platform.build.run import run
@@ -36,23 +37,26 @@ def files_in_bronze(deployment: Deployment, source: Source) -> Iterator[tuple[Br
 def remove_from_the_lake(deployment: Deployment, source: Source) -> None:
     for recipe in (recipe for recipe in deployment.graph.recipes.values() if recipe.error):
         raise LakeError(f"What {recipe.table.name} is made from cannot be told: {recipe.error}")
-    _clear_bronze(deployment, source)
+    clear_bronze(deployment, source)
     deployment = deployment.reopened()
     tables = tables_below(deployment, source)
     built = [table for table in tables if deployment.lake.table(table).published()]
-    names = [name for t in built for name in (t.name, *([t.serve.asset] if t.serve else []))]
-    if names:
-        request = Request(names, force=True, allow_shrink=True, only_named=True)
-        outcome = run(deployment, request, look_at_sources=False)
-        # A file that was set aside before is no failure of this.
-        for result in (r for r in outcome.results if r.failure or r.waits_for):
-            raise LakeError(str(result.failure or f"{result.step}: {result.waits_for}"))
-        for failure in (f for f in outcome.failures if f.asset in names and "/" in f.asset):
-            raise LakeError(str(failure))
+    if names := [name for t in built for name in (t.name, *([t.serve.asset] if t.serve else []))]:
+        rebuild(deployment, names)
     for table in tables:
         deployment.lake.table(table).forget_the_past()
     deployment.lake.store.delete("_scratch")
     deployment.lake.store.announce()
+
+
+def rebuild(deployment: Deployment, names: Sequence[str]) -> None:
+    request = Request(names, force=True, allow_shrink=True, only_named=True)
+    outcome = run(deployment, request, look_at_sources=False)
+    # A file that was set aside before is no failure of this.
+    for result in (r for r in outcome.results if r.failure or r.waits_for):
+        raise LakeError(str(result.failure or f"{result.step}: {result.waits_for}"))
+    for failure in (f for f in outcome.failures if f.asset in names and "/" in f.asset):
+        raise LakeError(str(failure))
 
 
 def remove_from_the_home(deployment: Deployment, source: Source) -> None:
@@ -60,12 +64,12 @@ def remove_from_the_home(deployment: Deployment, source: Source) -> None:
     for failure in deployment.journal.open_failures():
         if failure.asset in below or failure.asset not in deployment.catalog.assets:
             deployment.journal.close(failure.step)
-    for folder in (settings.home / "cache" / RECORDS, settings.scratch):
-        shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(settings.home / "cache" / RECORDS, ignore_errors=True)
+    liveness.clear_abandoned_scratch(settings)
     deployment.reopened().embedded.refresh()
 
 
-def _clear_bronze(deployment: Deployment, source: Source) -> None:
+def clear_bronze(deployment: Deployment, source: Source) -> None:
     bronze, store = deployment.lake.bronze(source), deployment.lake.store
     tables, current = deployment.tables_of(source), bronze.current().get(WHOLE)
     if current and current.is_replica:

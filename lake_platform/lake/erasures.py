@@ -3,16 +3,17 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
 
 import msgspec
+from msgspec import structs
 
 from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import LakeError
-from lake_platform.lake.ids import time_of
-from lake_platform.lake.sqltext import identifier, literal, literals
+from lake_platform.lake.sqltext import identifier, literal, literals, plain_text
 from lake_platform.lake.store import Store
 
-FOLDER = "_erasures"
+_FOLDER = "_erasures"
 _SHORT = re.compile(r".{,2}|[-.\d]{,5}")
 REMAINDER_END = b"ARROW1"
 """Ends a file of bronze that has been rewritten without some rows, and so has another size."""
@@ -30,11 +31,17 @@ class Erasure(msgspec.Struct, frozen=True):
     id: str
     source: str
     """Its asset."""
+    domain: str
+    beside: Sequence[str]
+    """The other sources of that time. Only a later one can be this one under a new name."""
     salt: str
-    rules: Sequence[Rule]
-    receipt: Sequence[str]
-    tidied: Mapping[str, tuple[bool, bool]] = {}
+    tidied: Mapping[str, tuple[bool, bool]]
     """The `fold` and `upper` of the source's columns, under which the hashes were taken."""
+    rules: Sequence[Rule] = ()
+    """The first is by the condition's columns."""
+    found_in: Sequence[str] = ()
+    """What had the rows: a file's SHA-256, or the origin of a replica."""
+    receipt: Sequence[str] = ()
 
     def hash_sql(self, columns: Sequence[Column]) -> str:
         cells = (f"coalesce({_as_text(column)}, chr(30))" for column in columns)
@@ -47,22 +54,44 @@ class Erasure(msgspec.Struct, frozen=True):
         salted = (hashlib.sha256((self.salt + word).encode()).hexdigest() for word in telling)
         return not hashes.isdisjoint(salted)
 
+    def moved_to(self, asset: str) -> Self:
+        own = (rule for rule in self.rules if self.source in rule.columns)
+        rules = [Rule({asset: rule.columns[self.source]}, rule.hashes) for rule in own]
+        return structs.replace(self, source=asset, rules=rules)
+
+
+class Erasures:
+    """Those in a lake, and the marks of what has been done there or in a home. Listed once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._paths = store, {entry.path for entry in store.files(_FOLDER)}
+        records = store.read_records(sorted(p for p in self._paths if p.endswith(".json")))
+        self.all = [msgspec.json.decode(content or b"", type=Erasure) for content in records]
+
+    def record(self, erasure: Erasure) -> None:
+        self._write(f"{_FOLDER}/{erasure.id}.json", msgspec.json.encode(erasure))
+        self.all.append(erasure)
+
+    def mark(self, erasure: Erasure, what: str = "done") -> None:
+        self._write(f"{_FOLDER}/{erasure.id}.{what}", what.encode())
+
+    def has_mark(self, erasure: Erasure, what: str = "done") -> bool:
+        return f"{_FOLDER}/{erasure.id}.{what}" in self._paths
+
+    @property
+    def under_way(self) -> list[Erasure]:
+        return [each for each in self.all if not self.has_mark(each)]
+
+    def _write(self, path: str, content: bytes) -> None:
+        self._store.write(path, content)
+        self._paths.add(path)
+        self._store.announce()
+
 
 def _as_text(column: Column) -> str:
-    """The same after a retype: 2.00 is 2, and midnight is its day."""
-    text = f"cast({identifier(column.name)} as varchar)"
-    if column.type.is_number or column.type.is_time:
-        return f"regexp_replace({text}, '([.][0-9]*[1-9])0+$|[.]0+$| 00:00:00$', '\\1')"
-    return text
-
-
-def erasures(store: Store) -> list[Erasure]:
-    paths = [entry.path for entry in store.files(FOLDER) if entry.path.endswith(".json")]
-    return [msgspec.json.decode(c or b"", type=Erasure) for c in store.read_records(paths)]
-
-
-def record(store: Store, erasure: Erasure) -> None:
-    store.write(f"{FOLDER}/{erasure.id}.json", msgspec.json.encode(erasure))
+    """The same after a retype."""
+    name, type_ = identifier(column.name), column.type
+    return plain_text(name) if type_.is_number or type_.is_time else f"cast({name} as varchar)"
 
 
 def is_remainder(store: Store, path: str, size: int) -> bool:
@@ -78,10 +107,9 @@ def erased_sql(known: Sequence[Erasure], asset: str, columns: Sequence[Column]) 
     now = {c.was: c for c in columns if c.was} | {c.name: c for c in columns}
     conditions = []
     for erasure in known:
-        is_source = asset == erasure.source
-        for rule in (rule for rule in erasure.rules if asset in rule.columns):
+        for rule in (rule for rule in erasure.rules if asset in rule.columns and rule.hashes):
             names = rule.columns[asset]
-            for name in names if is_source else ():
+            for name in names if asset == erasure.source else ():
                 if name not in now or (now[name].fold, now[name].upper) != erasure.tidied[name]:
                     raise LakeError(
                         f"Rows of {asset} were erased by its column {name}, and would come back. "
@@ -90,8 +118,5 @@ def erased_sql(known: Sequence[Erasure], asset: str, columns: Sequence[Column]) 
                     )
             if set(names) <= set(now):
                 value = erasure.hash_sql([now[name] for name in names])
-                then = f"valid_from < timestamp '{time_of(erasure.id):%Y-%m-%d %H:%M:%S.%f}'"
-                conditions.append(
-                    f"{value} in ({literals(rule.hashes)})" + f" and {then}" * (not is_source)
-                )
-    return " or ".join(conditions)
+                conditions.append(f"{value} in ({literals(rule.hashes)})")
+    return " or ".join(conditions) or "false"

@@ -4,6 +4,7 @@ import json
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import Bronze
 from lake_platform.lake.delta import LakeTable
+from lake_platform.lake.erasures import Erasures
 from lake_platform.lake.ids import digest
 from lake_platform.lake.load import Load
 from lake_platform.lake.store import Folder, Store
@@ -47,6 +49,10 @@ class Lake:
     def owns(self, mark: str | None) -> bool:
         """The first release marked tables with the id alone. Their next load adds the place."""
         return bool(self.id) and mark in (self.owner, self.id)
+
+    @cached_property
+    def erasures(self) -> Erasures:
+        return Erasures(self.store)
 
     def table(self, table: Table) -> LakeTable:
         return self._tables.setdefault(table.name, LakeTable(self.store, table))

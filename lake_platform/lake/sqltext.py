@@ -21,3 +21,8 @@ def literal(value: object) -> str:
 
 def literals(values: Iterable[object]) -> str:
     return ", ".join(map(literal, values))
+
+
+def plain_text(value: str) -> str:
+    """A number or a time as text that its type does not show in: 2.00 is 2, midnight its day."""
+    return rf"regexp_replace(cast({value} as varchar), '(\.\d*[1-9])0+$|\.0+$| 00:00:00$', '\1')"

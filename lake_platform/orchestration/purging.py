@@ -14,12 +14,12 @@ from lake_platform.orchestration.metadata import asset_key
 from lake_platform.settings import Settings
 
 
-def purge(settings: Settings, assets: Collection[str]) -> None:
+def purge(settings: Settings, assets: Collection[str], own_run: str) -> None:
     """The mirror then reports what the lake holds now."""
     keys = {asset_key(asset) for asset in assets}
     named = [key.to_string() for key in keys]
     with open_instance(settings) as instance:
-        for run in instance.get_runs():
+        for run in (run for run in instance.get_runs() if run.run_id != own_run):
             # A run that names no assets may have worked on any.
             if not run.asset_selection or not keys.isdisjoint(run.asset_selection):
                 instance.compute_log_manager.delete_logs(prefix=[run.run_id])

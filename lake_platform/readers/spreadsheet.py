@@ -16,7 +16,7 @@ from lake_platform.readers.rows import ErrorCell, NumberCell, read_rows
 
 
 def read_spreadsheet(file: InputFile, reading: Reading) -> Iterator[pa.RecordBatch]:
-    sheets, hidden = _sheets(file)
+    sheets, hidden = sheets_of(file)
     scores, headings, places = {}, {}, {}
     for name, rows in sheets.items():
         score, at = find_header(rows[:HEADER_SEARCH_ROWS], reading.source.columns)
@@ -39,7 +39,7 @@ def read_spreadsheet(file: InputFile, reading: Reading) -> Iterator[pa.RecordBat
             reading.findings.left_out.append(f"the sheet {name!r} of {file.name} ({why})")
 
 
-def _sheets(file: InputFile) -> tuple[dict[str, list[Row]], set[str]]:
+def sheets_of(file: InputFile) -> tuple[dict[str, list[Row]], set[str]]:
     """Those that hold anything, and the names of the hidden ones."""
     file.check_expansion()
     sheets: dict[str, list[Row]] = {}

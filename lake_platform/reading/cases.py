@@ -31,6 +31,8 @@ from lake_platform.lake.sqltext import identifier, identifiers
 from lake_platform.lake.store import Folder
 from lake_platform.lake.views import select_rows
 from lake_platform.readers.headings import matches
+from lake_platform.readers.landing import Landing
+from lake_platform.readers.values import original
 
 _EXPECTED, _REJECTS, _PARTITION = "expected.csv", "rejects.csv", "partition.txt"
 _REASONS = [Column("source_row", BIGINT), Column("reason", TEXT)]
@@ -165,16 +167,26 @@ class _Case:
         read = Source(name="case", description="", columns=optional, missing_text=markers)
         session.store.write(name, content)
         file = BronzeFile(name, name, "", len(content), "", None, "", False)
-        rows = session.land(SourceFiles(read, WHOLE, [file], {}, {})).typed
-        for (row,) in (
-            () if source else session.rows(f"select source_row from ({rows}) where unreadable")
-        ):
-            raise UsageError(f"Row {row} of {name} has a value that does not fit its column.")
+        landing = session.land(SourceFiles(read, WHOLE, [file], {}, {}))
+        rows = landing.typed
+        if not source:
+            self._refuse_misfits(name, landing, names)
         named = [replace(c, name=name) for c, name in zip(columns, names, strict=True)]
         if not source:
             cells = (f"c{n} as {identifier(name)}" for n, name in enumerate(names))
             rows = f"select {', '.join(cells)} from ({rows})"
         return rows, [own for own, c in zip(named, columns, strict=True) if c.name in present]
+
+    def _refuse_misfits(self, file: str, landing: Landing, names: Sequence[str]) -> None:
+        lost = ", ".join(f"if({c} is null, {original(c)}::varchar, null)" for c in landing.names)
+        query = f"select source_row, {lost} from ({landing.query}) where unreadable order by 1"
+        for row, *values in self._session.rows(query):
+            for name, column, value in zip(names, landing.columns, values, strict=True):
+                if value:
+                    raise UsageError(
+                        f"Row {row} of {file} has {value!r} in {name}, which is {column.type.sql}."
+                    )
+            raise UsageError(f"Row {row} of {file} has too many or too few cells.")
 
     def _compare(self, name: str, columns: Sequence[Column], actual: str) -> Mismatch:
         """In any order, and by the columns that the file has."""

@@ -1,6 +1,5 @@
 """What a run would change. It is that very run, on a lake whose writes go to a scratch folder."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -13,6 +12,7 @@ from msgspec import structs
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure
+from lake_platform.build.previewing import preview_of
 from lake_platform.build.recipe import Recipe
 from lake_platform.build.request import Request, Selection
 from lake_platform.build.run import run
@@ -22,7 +22,7 @@ from lake_platform.declarations.table import Table
 from lake_platform.lake import duck
 from lake_platform.lake.changes import files_changed
 from lake_platform.lake.load import CheckResult, Load, StagedLoad
-from lake_platform.lake.preview import Overlay, PreviewLake, PreviewTable
+from lake_platform.lake.preview import PreviewTable
 from lake_platform.lake.views import select_loads
 from lake_platform.reading.row_differences import RowDifferences, comparable, row_differences
 
@@ -32,7 +32,7 @@ _Loads = Mapping[str, Load]
 def diff(deployment: Deployment, request: Request, examples: int) -> list[dict[str, Any]]:
     """An entry for each table that would be built or checked, and for whatever would fail."""
     with TemporaryDirectory() as folder, duck.connect(Path(folder)) as connection:
-        preview, lake = _preview(deployment, Path(folder))
+        preview, lake = preview_of(deployment, Path(folder))
         outcome = run(preview, _with_downstream(request, deployment))
         failures = [*outcome.failures, *outcome.unmet]
         checks: dict[str, list[CheckResult]] = {}
@@ -50,20 +50,6 @@ def diff(deployment: Deployment, request: Request, examples: int) -> list[dict[s
                     entry |= _compared(connection, recipe, lake.table(table), examples, bool(own))
             entries.append(entry)
         return entries
-
-
-def _preview(deployment: Deployment, folder: Path) -> tuple[Deployment, PreviewLake]:
-    real = deployment.settings
-    # What this home has seen of its inbox decides what is news.
-    with suppress(FileNotFoundError):
-        shutil.copytree(real.home / "seen", folder / "seen")
-    settings = replace(real, home=folder, engine="duckdb", rds_url=None, warehouse_url=None)
-    preview = deployment.reopened(
-        replace(settings, url=real.lake_location, inbox=real.inbox_location)
-    )
-    preview.store = Overlay(deployment.store, folder / "lake")
-    preview.lake = lake = PreviewLake(preview.store)
-    return preview, lake
 
 
 def _with_downstream(request: Request, deployment: Deployment) -> Request:

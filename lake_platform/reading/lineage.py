@@ -6,6 +6,7 @@ from sqlglot.lineage import Node, lineage
 
 from lake_platform.build.graph import Graph
 from lake_platform.build.recipe import Recipe
+from lake_platform.declarations.source import Source
 
 _ADDED_TO_SOURCES = ("row_id", "source_file", "source_row")
 
@@ -36,6 +37,17 @@ def origin_of(graph: Graph, asset: str, column: str) -> tuple[str, str] | None:
         return (asset, column) if is_declared else None
     above = copied_columns(graph.recipe(asset)).get(column)
     return origin_of(graph, *above) if above else None
+
+
+def made_from(graph: Graph, asset: str, column: str, source: Source) -> set[str]:
+    """The source's columns that go into this one: all that could, where the code does not say."""
+    if asset not in graph.catalog.tables:
+        return {column} if asset == source.asset else set()
+    recipe = graph.recipe(asset)
+    inputs = [(each.asset, c.name) for each in recipe.inputs for c in each.columns]
+    copied = copied_columns(recipe).get(column)
+    above = [copied] if copied else column_lineage(recipe).get(column, inputs)
+    return {name for origin in above for name in made_from(graph, *origin, source)}
 
 
 def _origins(root: Node) -> list[tuple[str, str]]:

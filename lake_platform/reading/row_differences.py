@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import Column
 from lake_platform.lake.changes import CHANGED, changed_rows, changed_values
-from lake_platform.lake.sqltext import identifier, identifiers
+from lake_platform.lake.sqltext import identifier, identifiers, plain_text
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def comparable(name: str, old: Column, new: Column) -> tuple[str, str]:
     elif kinds <= {"date", "timestamp"}:
         template = "cast({} as timestamp)"
     elif old.type.is_number and new.type.is_number:
-        template = r"regexp_replace(cast({} as varchar), '(\.\d*[1-9])0+$|\.0+$', '\1')"
+        template = plain_text("{}")
     else:
         template = "cast({} as varchar)"
     before, after = (template.replace("{}", identifier(c.name)) for c in (old, new))

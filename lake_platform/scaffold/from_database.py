@@ -23,6 +23,8 @@ def from_database(
     server = open_server(settings[url], url.variable, settings, [])
     with closing(server), server.explaining():
         known = server.names()
+        if views := "" if wanted else ", ".join(map(str, server.views()))[:600]:
+            notes.append(f"Views are copied only if --table names them, and are left out: {views}.")
         for table in dict.fromkeys(server.named(text) for text in wanted) or known:
             try:
                 found = server.describe(table)
@@ -40,7 +42,9 @@ def from_database(
             remote = f"remote=database.table({where})"
             pairs.append(pair_of(own, about, found, remote, "may_be_empty=True"))
     if not pairs:
-        raise LakeError(f"{server} has no table with columns that the login may read.")
+        raise LakeError(
+            f"{server} has no table with columns that the login may read. {' '.join(notes)}".strip()
+        )
     return Scaffold(f"The {name} database.", pairs, notes, f'database = Database("{name}")')
 
 

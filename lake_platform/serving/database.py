@@ -13,6 +13,7 @@ from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
 
+from lake_platform.connectors.sqlstates import failure
 from lake_platform.declarations.errors import LakeError, TransientError
 from lake_platform.declarations.server_url import ServerUrl
 from lake_platform.declarations.table import Table
@@ -32,8 +33,6 @@ T = TypeVar("T")
 _ATTEMPTS = 4
 # Whatever the server's default, a load that waited for another must see what that committed.
 _WRITING = "begin isolation level read committed"
-# SQLSTATE classes: the connection, resources and the operator; then lost races.
-_PASSING_STATES = ("08", "53", "57", "58")
 _RACE_STATES = ("40", "23505", "42P06", "42P07", "42710")
 _VIEW_REMEDY = "Nothing changed there. Drop what depends on the table, and try again."
 _REMEDIES = {
@@ -256,15 +255,12 @@ class Database(Target):
                     handle.close()
 
     def _failure(self, state: str, cause: str) -> LakeError:
-        remedy = next((text for start, text in _REMEDIES.items() if state.startswith(start)), "")
-        message = (
-            f"{self.kind.title()} at {self.url} ({self._setting}) failed: "
-            f"{' '.join(cause.split())[:600].rstrip('.')}. "
-            + remedy.format(setting=self._setting, schema=self._schema)
-        ).strip()
-        if state.startswith(_RACE_STATES):
-            return _LostRaceError(message)
-        return (TransientError if state.startswith(_PASSING_STATES) else LakeError)(message)
+        given = {"setting": self._setting, "schema": self._schema}
+        remedies = {start: text.format(**given) for start, text in _REMEDIES.items()}
+        error = failure(
+            f"{self.kind.title()} at {self.url} ({self._setting})", state, cause, remedies
+        )
+        return _LostRaceError(str(error)) if state.startswith(_RACE_STATES) else error
 
 
 class _LostRaceError(TransientError):

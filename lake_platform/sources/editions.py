@@ -32,7 +32,7 @@ class Tables(Protocol):
     def remainder(self, partition: str, name: str, file: Path) -> Path | None:
         """What stays of a file that has erased rows."""
 
-    def rest_of_part(self, name: str, file: Path) -> tuple[Path, int]:
+    def rest_of_part(self, origin: str, name: str, file: Path) -> tuple[Path, int]:
         """A replica's file without its erased rows, and how many those are."""
 
 

@@ -1,6 +1,7 @@
 """Brings a source's replica in bronze up to date. Only rows that differ are stored."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -53,6 +54,10 @@ class Extract:
     """Each replaces the row that has the same values in these columns."""
     rows: int | None = None
     """How many the source has in all, where it counted them."""
+    horizon: str = ""
+    """Where the next extract may begin to look for changes."""
+    moment: float = 0
+    """When its snapshot was taken, if that may have been before the replica was read."""
 
 
 class Replica:
@@ -102,10 +107,10 @@ class Replica:
         self._added = []
 
     def screened(
-        self, extract: Extract, rest_of: Callable[[str, Path], tuple[Path, int]]
+        self, extract: Extract, rest_of: Callable[[str, str, Path], tuple[Path, int]]
     ) -> Extract:
         """Takes erased rows out of those that were added."""
-        rests = [rest_of(part.name, Path(part.uri)) for part in self._added]
+        rests = [rest_of(extract.origin, part.name, Path(part.uri)) for part in self._added]
         self._added = [Part(p.name, rest) for p, (rest, _) in zip(self._added, rests, strict=True)]
         return replace(extract, rows=extract.rows and extract.rows - sum(n for _, n in rests))
 
@@ -117,20 +122,34 @@ class Replica:
             own = self._new_part(part.group, ROWS_SUFFIX)
             self._added.append(self._write(own, f"select * exclude ({PLACE_SQL}) {rows}"))
         origin, self._held = self._held[0].origin, ()
-        return Extract(origin, state.types, state.undeclared, state.bookmark)
+        return Extract(
+            origin,
+            state.types,
+            state.undeclared,
+            state.bookmark,
+            horizon=state.horizon,
+            moment=state.moment,
+        )
 
     def files(self, extract: Extract, bronze: Bronze) -> Sequence[BronzeFile]:
         """All that the replica now consists of."""
         held, added = list(self._held), self._added
+        # Another run has stored a later moment, unless its clock is ahead.
+        if held and 0 < extract.moment < self.state.moment < time.time():
+            return held
         went, came = self._tell_apart(extract) if held else (0, 0)
         if went > self.state.rows / 2 and not (extract.outdated or extract.merged_by):
             held = []
         rows = self.state.rows - went + came if held else self._rows_in(added)
         if extract.rows not in (None, rows):
             raise LakeError(f"It has {extract.rows:,} rows, and its copy would have {rows:,}.")
-        state = self._state(extract, rows)
-        if held and not went and not came and state == self.state:
+        state, before = (
+            self._state(extract, rows),
+            msgspec.structs.replace(self.state, horizon="", moment=0),
+        )
+        if held and not went and not came and state == before:
             return held
+        state = msgspec.structs.replace(state, horizon=extract.horizon, moment=extract.moment)
         merged = steps_to_merge(held)
         kept = held[: len(held) - len(merged)]
         parts = self._changes(self._parts(merged), kept) if held else [*added, self._gone(gone(()))]

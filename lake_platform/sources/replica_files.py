@@ -39,6 +39,9 @@ class State(msgspec.Struct, frozen=True):
     undeclared: Sequence[str] = []
     changes: Mapping[str, date] = {}
     """What has lately happened to those columns, and when that was seen."""
+    horizon: str = ""
+    moment: float = 0
+    """As in an extract. Neither is worth a step by itself, since an older one is safe."""
 
     @property
     def notes(self) -> list[str]:

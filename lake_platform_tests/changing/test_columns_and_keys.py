@@ -170,6 +170,22 @@ def test_a_history_and_a_table_downstream_follow_a_rename(sales):
     assert sales.all_of("large") == [{"id": 2}, {"id": 3}]
 
 
+def test_a_retype_changes_no_past_version_unasked(sales):
+    def declare(type_, select):
+        columns = f'ID, Column("amount", {type_})'
+        sales.declare(columns, f"id, {select} as amount", 'key=["id"], history=True')
+
+    declare("TEXT", "if(id = 1, 'none', (amount / 8)::varchar)")
+    sales("run", "shop")
+    declare("decimal(9, 1)", "amount / 8")
+    assert "decimal(9,1) cannot hold, such as 3.75" in sales.fails("run", "shop")
+    declare("decimal(9, 2)", "amount / 8")
+    assert "such as none" in sales.fails("run", "shop")
+    sales("run", "shop", "--allow-shrink")
+    versions = sales.rows("select id, amount::double from sales_history order by 1, valid_from")
+    assert versions == [(1, None), (1, 1.25), (2, 2.5), (3, 3.75)]
+
+
 def test_a_killed_change_leaves_the_old_table_or_the_new(sales, request):
     sql, chance = serve_on("postgres", sales, request), random.Random(1)
     sales.source = BY_MONTH

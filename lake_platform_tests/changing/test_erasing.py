@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import time
 import zipfile
 from datetime import UTC, datetime
@@ -54,16 +55,14 @@ def decoded(content):
                 yield from decoded(archive.read(name))
 
 
+def with_value(contents, *values):
+    texts = ((name, text.lower()) for name, held in contents.items() for text in decoded(held))
+    return sorted({name for name, text in texts if any(v.encode() in text for v in values)})
+
+
 def holding(lake, *values):
     files = (f for f in lake.home.rglob("*") if f.is_file() and lake.inbox not in f.parents)
-    texts = ((f, text.lower()) for f in files for text in decoded(f.read_bytes()))
-    return sorted(
-        {
-            str(f.relative_to(lake.home))
-            for f, text in texts
-            if any(v.encode() in text for v in values)
-        }
-    )
+    return with_value({str(f.relative_to(lake.home)): f.read_bytes() for f in files}, *values)
 
 
 @pytest.fixture
@@ -150,8 +149,8 @@ def test_the_value_is_nowhere_and_does_not_come_back(people, postgres):
     ]
 
 
-@pytest.mark.parametrize("seconds", [0, 0.5, 1.2])
-def test_the_next_run_finishes_an_erasure_that_was_killed(people, seconds):
+@pytest.mark.parametrize(("seconds", "by"), [(0, "sensor"), (0.5, "run"), (1.2, "run")])
+def test_an_erasure_that_was_killed_is_finished(people, seconds, by):
     before = others_of(people)
     with people.spawn("erase", "people", *WHERE, "--yes") as erasing:
         while erasing.poll() is None and not list(people.home.glob("lake/_erasures/*.json")):
@@ -159,25 +158,91 @@ def test_the_next_run_finishes_an_erasure_that_was_killed(people, seconds):
         time.sleep(seconds)
         erasing.kill()
     assert seconds or "is not finished" in people.fails("status")
-    people("run", "shop")
+    (in_use := people.home / "scratch" / f"{os.getpid()}-query").mkdir()
+    if by == "sensor":
+        assert (daemon := Daemon(people)).tick("erasure_sensor")
+        assert (daemon.run.success, daemon.tick("erasure_sensor")) == (True, [])
+    else:
+        people("run", "shop")
     assert (holding(people, SECRET, FORMER), others_of(people)) == ([], before)
+    assert in_use.exists()
 
 
-def test_a_row_that_its_database_still_has_stays_out(tmp_path, postgres):
-    shop, source = Copying(tmp_path), PostgresSource(postgres)
+MORE = """
+from lake_platform import *
+
+def kept(name, key, *columns):
+    return Table(name=name, layer=Layer.GOLD, description="", columns=[key, *columns], key=[key.name],
+        history=True, serve=Warehouse(name))
+
+more = [
+    kept("tokens", Column("token", TEXT), Column("id", INT)),
+    kept("towns", Column("town", TEXT), Column("everyone", TEXT)),
+]
+domain = Domain(name="shop", description="", sources=[source], tables=[table, *more])
+"""
+TOKENS = """
+def transform(people):
+    return people.assign(token="to: " + people.email.str.upper(), id=people.id + 1)[["token", "id"]]
+"""
+
+
+def test_nothing_stays_on_s3_or_in_postgres_and_nothing_returns_from_a_database(
+    tmp_path, postgres, s3
+):
+    shop, source, served = Copying(tmp_path), PostgresSource(postgres), postgres.new_database()
+    shop.env |= s3.env | {"LAKE_URL": s3.new_prefix(), "LAKE_WAREHOUSE_URL": postgres.url(served)}
     source.execute(
-        f"create table people (id int primary key, email text); insert into people values (1, '{FORMER}')"
+        "create table people (id int primary key, email text, town text);"
+        f"insert into people values (1, 'p1@example.org', 'Lyon'), (2, '{FORMER}', 'Oslo'),"
+        "(3, 'p3@example.org', 'Oslo')"
     )
-    source.execute("insert into people select n, 'p' || n from generate_series(2, 9) as n")
     shop.new(source.url)
+    shop.edit('key=["id"]', 'key=["id"], history=True')
+    shop.edit("domain = Domain(", f"{MORE}\ndict(")
+    (shop.folder / "domains/shop/tokens.py").write_text(TOKENS)
+    (shop.folder / "domains/shop/towns.sql").write_text(
+        "select town, string_agg(email order by id) as everyone from people group by town"
+    )
     shop("run", "shop")
-    source.execute(f"update people set email = '{SECRET}' where id = 1")
+    source.execute(f"update people set email = '{SECRET}' where id = 2")
+    source.execute("update people set email = 'new1@example.org' where id = 1")
     shop("run", "shop")
-    assert f"{source.name} people" in shop("erase", "people", *WHERE, "--yes").stdout
-    assert "Nothing new" in shop("run", "shop").output
-    source.execute(f"insert into people values (10, '{SECRET}'), (11, 'p11')")
-    shop("run", "shop")
-    assert (holding(shop, SECRET, FORMER), shop.value("select count(*) from people")) == ([], 9)
+
+    def elsewhere():
+        client, prefix = s3.client(), shop.env["LAKE_URL"].rpartition("/")[2]
+        keys = [o["Key"] for o in client.list_objects_v2(Bucket="lake", Prefix=prefix)["Contents"]]
+        held = {key: client.get_object(Bucket="lake", Key=key)["Body"].read() for key in keys}
+        return with_value(held | {"served": source.dump(served)}, SECRET, FORMER)
+
+    assert {"served", "towns_history", "tokens_history"} <= set("/".join(elsewhere()).split("/"))
+    receipt = shop("erase", "people", "--where", f"email = '{FORMER}'", "--yes").stdout
+    assert f"{source.name} people" in receipt
+    assert (elsewhere(), holding(shop, SECRET, FORMER)) == ([], [])
+    # The id of p1's token is 2, which is the erased row's id in another table.
+    assert postgres.execute(
+        "select token from analytics.tokens_history union all "
+        "select everyone from analytics.towns_history order by 1",
+        served,
+    ) == [
+        (text,)
+        for text in (
+            *("new1@example.org", "p1@example.org", "p3@example.org"),
+            *("to: NEW1@EXAMPLE.ORG", "to: P1@EXAMPLE.ORG", "to: P3@EXAMPLE.ORG"),
+        )
+    ]
+
+    assert "Nothing new" in shop("run", "people").output
+    source.execute(f"insert into people values (10, '{FORMER}', 'Rome'), (11, 'p11', 'Rome')")
+    shop.edit('Source(\n    name="people"', 'Source(\n    name="clients"')
+    shop.edit("raw_people", "raw_clients", "people.sql")
+    shop("run", "people")
+    assert (elsewhere(), holding(shop, SECRET, FORMER)) == ([], [])
+    assert postgres.execute("select id from analytics.people order by 1", served) == [
+        (1,),
+        (3,),
+        (11,),
+    ]
 
 
 def declare_buyers(sales, email="email", id_type="INT"):
@@ -207,13 +272,25 @@ def test_no_one_else_goes_and_a_history_of_changed_values_is_cleared(sales, emai
     ]:
         book.active.append(row)
     book.save(sales.put("buyers/a.xlsx", b""))
+    book.active["A3"], book.active["B3"] = 0, "p0"
+    book.create_sheet("Notes").append([f"Write to {SECRET}."])
+    book.save(sales.put("buyers/notes.xlsx", b""))
+    book.active.delete_rows(2, 2)
+    book.active["B1"] = "mail"
+    book.save(sales.put("buyers/unfit.xlsx", b""))
     sales.put("buyers/b.csv", f"id,mail,item\n3,{SECRET},pen\n")
+    pq.write_table(
+        pa.table({"mail": [SECRET] * 9}), sales.put("buyers/b.parquet", b""), compression="gzip"
+    )
+    with zipfile.ZipFile(sales.put("buyers/d.zip", b""), "w") as archive:
+        archive.writestr("d.csv", "id,email,item\n5,p5,ink\n")
+        archive.writestr("_old.csv", f"id,email,item\n6,{SECRET},ink\n")
     sales.fails("run", "shop")
     sales("erase", table, *WHERE, "--yes")
     sales.put("buyers/c.csv", "id,email,item\n4,p4,book\n")
     sales.fails("run", "shop")
     assert holding(sales, SECRET) == []
-    assert sales.rows("select id from buyers_history order by 1") == [(1,), (4,)]
+    assert sales.rows("select id from buyers_history order by 1") == [(0,), (1,), (4,), (5,)]
 
 
 def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales):
@@ -230,6 +307,32 @@ def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales)
     sales("run", "shop")
     assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
     assert sales.rejects("buyers") == {"unreadable": 1}
+
+    (sales.inbox / "buyers").rename(sales.inbox / "clients")
+    renamed = (
+        (sales.domain / "__init__.py")
+        .read_text()
+        .replace('Source(name="buyers"', 'Source(name="clients"')
+    )
+    sales.write("__init__.py", renamed)
+    for table in ("buyers", "last"):
+        sales.write(f"{table}.sql", "select id, email, item from raw_clients")
+    assert 'same_as={"buyers": True}' in sales.fails("run", "shop")
+    sales.write(
+        "__init__.py", renamed.replace("accumulates", 'same_as={"buyers": True}, accumulates')
+    )
+    sales("run", "shop")
+    assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
+
+
+def test_a_former_value_that_others_have_had_takes_only_those_versions(sales):
+    declare_buyers(sales)
+    for rows in ("1,p1,trial\n2,p2,trial\n", '1,p1,"{""by"": 1}"\n2,p2,trial\n'):
+        sales.put("buyers/a.csv", f"id,email,item\n{rows}")
+        sales("run", "shop", "--allow-shrink")
+    where = "case when item = 'trial' then true else item->>'by' = 'a b' end"
+    assert "other versions stay" in sales("erase", "buyers", "--where", where, "--yes").stdout
+    assert sales.rows("select id, item from buyers_history") == [(1, '{"by": 1}')]
 
 
 def test_a_shared_dagster_database_is_purged_once(people, postgres, tmp_path):

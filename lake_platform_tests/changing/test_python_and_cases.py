@@ -58,6 +58,8 @@ def test_a_case_passes_or_shows_its_difference(sales):
     )
     sales.write("tests/sales/merged/expected.csv", "amuont\n5\n")
     assert "Did you mean amount?" in sales("test", status=1).stdout
+    sales.write("tests/sales/merged/expected.csv", "id,amount\n2,\n1,5.5\n")
+    assert "Row 2 of expected.csv has '5.5' in amount" in sales("test", status=1).stdout
     assert not (sales.home / "lake").exists()
 
 

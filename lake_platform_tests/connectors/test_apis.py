@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lake_platform_tests.harness.api import STYLES, Api
+from lake_platform_tests.harness.api import NAMED, STYLES, Api
 
 TOKEN = "token-of-the-tests"
 
@@ -53,6 +53,15 @@ def test_each_paging_is_proposed_and_reads_all_or_publishes_nothing(shop, api, s
     shop("run", "shop")
     assert ids(shop) == list(range(1, 11))
     assert shop.rows_in_bronze() == 11
+
+
+@pytest.mark.parametrize("style", NAMED)
+def test_the_cursors_of_well_known_services_are_proposed(shop, api, style):
+    api.style = style
+    shop.new(api.url)
+    api.records = tickets(11)
+    shop("run", "shop")
+    assert ids(shop) == list(range(11))
 
 
 def test_an_empty_page_before_the_last_does_not_end_the_reading(shop, api):

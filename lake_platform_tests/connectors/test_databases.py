@@ -1,6 +1,7 @@
 """SQL databases as sources: what arrives, what is stored, and what is said."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -8,7 +9,9 @@ import pytest
 
 from lake_platform.connectors import postgres as connector
 from lake_platform.sources import replica_files
+from lake_platform.sources.intake import Intake
 from lake_platform_tests.harness.servers import PASSWORD
+from lake_platform_tests.harness.sources import Copying
 
 ORDERS = "create table orders (id int primary key, amount int, note varchar(20))"
 
@@ -100,7 +103,14 @@ def test_every_type_of_mariadb_arrives_whole(shop, maria):
         f"insert into things values ({', '.join(value for _, value, _ in given.values())});"
         "insert into things (id) values (2), (3), (4)"
     )
-    shop.new(maria.url)
+    for option, said in [
+        ("ssl-mode=VERIFY_CA", "must be"),
+        ("ssl-mode=REQUIRED", "SSL"),
+        ("colour=red", "lacks"),
+    ]:
+        if said != "SSL" or maria.execute("select @@have_ssl") != [("YES",)]:
+            assert said in shop("new", "shop", f"{maria.url}?{option}", status=None).stderr
+    shop.new(f"{maria.url}?ssl-mode=disabled&connect_timeout=9")
     shop("run", "shop")
     assert as_text(shop, "things")[0] == {name: text for name, (_, _, text) in given.items()}
     # Its collation takes these for equal, and it prints these floats alike.
@@ -114,13 +124,21 @@ def test_sqlite_keeps_values_that_its_types_do_not_fit(shop):
     with closing(sqlite3.connect(shop.folder / "my shop.db", isolation_level=None)) as database:
         database.executescript(
             'create table "Order" ("OrderID" integer primary key, n integer, price numeric(6,2), day date);'
-            """insert into "Order" values (1, 'many', 1.5, '2024-01-31'), (2, 3, 2, null), (3, 4, 2, null)"""
+            """insert into "Order" values (1, 'many', 1.5, '2024-01-31'), (2, 3, 2, null), (3, 4, 2, null);"""
+            "create virtual table found using fts5(body); create view few as select 1"
         )
         said = shop.new(f"sqlite:///{shop.folder}/my shop.db")
         assert "Order is called shop_order here" in said
+        assert "are left out: few." in said
+        assert sorted(f.stem for f in shop.folder.glob("domains/shop/*.sql")) == [
+            "found",
+            "shop_order",
+        ]
         shop("run", "shop")
         database.execute('update "Order" set n = 5 where "OrderID" = 2')
         shop("run", "shop")
+        database.execute("""update "Order" set n = cast(x'ff' as text)""")
+        assert "UTF-8 column 'n'" in shop.fails("run", "shop")
     assert [tuple(row.values()) for row in as_text(shop, "shop_order")] == [
         ("1", "many", "1.50", "2024-01-31"),
         ("2", "5", "2.00", None),
@@ -176,6 +194,23 @@ def test_many_small_changes_are_merged_and_equal_a_whole_build(shop, pg, monkeyp
     shop("run", "shop", "--force")
     assert shop.digest("orders") == grown
     assert "exact copy" in shop("forget", shop.bronze()[0].name, status=2).stderr
+
+
+def test_an_older_moment_does_not_replace_a_newer_one(shop, pg, monkeypatch):
+    pg.execute(f"{ORDERS}; {orders(3)}")
+    shop.new(pg.url)
+    receive = Intake.receive
+
+    def overtaken(self, *arguments, **options):
+        self.remote.probe(self._connections, self.source)
+        pg.execute("update orders set amount = 2")
+        with shop.spawn("run", "shop") as other:
+            assert other.wait() == 0
+        return receive(self, *arguments, **options)
+
+    monkeypatch.setattr(Intake, "receive", overtaken)
+    shop("run", "shop")
+    assert shop.value("select sum(amount) from orders") == 6
 
 
 def test_a_restart_or_a_vacuum_full_stores_nothing_again(shop, pg):
@@ -241,6 +276,8 @@ def test_partitions_views_and_other_schemas_are_copied(shop, pg):
         in shop("new", "shop", pg.url, "--table", "prats", status=1).stderr
     )
     assert not (shop.folder / ".env").exists()
+    assert "are left out: evens." in Copying(shop.folder).new(pg.url)
+    shutil.rmtree(shop.folder / "domains")
     shop.new(pg.url, "--table", "sales.parts", "--table", "evens")
     for change in ("select 1", "update sales.parts set n = 12 where n = 1", "truncate sales.low"):
         pg.execute(change)

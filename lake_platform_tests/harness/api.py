@@ -7,6 +7,14 @@ from urllib.parse import parse_qsl, urlsplit
 
 SIZE = 3
 STYLES = ["link", "next_url", "cursor", "page", "page_from_0", "offset", "after_id"]
+NAMED = ["notion", "airtable"]
+"""Cursors under those services' names. Stripe's is after_id."""
+_PARAMETERS = {
+    "cursor": "cursor",
+    "offset": "offset",
+    "notion": "start_cursor",
+    "airtable": "offset",
+}
 
 
 class Api:
@@ -61,6 +69,8 @@ class Api:
             "page_from_0": page,
             "offset": {"errors": [], "rows": page, "total": len(records)},
             "after_id": {"data": page, "has_more": more},
+            "notion": {"object": "list", "results": page, "next_cursor": token, "has_more": more},
+            "airtable": {"records": page} | ({"offset": token} if more else {}),
         }
         return 200, {}, bodies[self.style]
 
@@ -71,5 +81,5 @@ class Api:
         if self.style == "after_id":
             ids = [str(record["id"]) for record in records]
             return ids.index(query["starting_after"]) + 1 if "starting_after" in query else 0
-        name = {"cursor": "cursor", "offset": "offset"}.get(self.style, "at")
+        name = _PARAMETERS.get(self.style, "at")
         return int(query.get(name, "0").partition(".")[0])

@@ -28,8 +28,8 @@ class PostgresSource(SqlSource):
             f"alter default privileges grant usage on schemas to {self.name}"
         )
 
-    def dump(self):
-        return _run("pg_dump", "--clean", self.server.url(self.name))
+    def dump(self, database=None):
+        return _run("pg_dump", "--clean", self.server.url(database or self.name))
 
     def restore(self, dump):
         _run("psql", "-1", "-v", "ON_ERROR_STOP=1", self.server.url(self.name), given=dump)

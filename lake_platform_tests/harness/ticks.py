@@ -9,6 +9,8 @@ from lake_platform.definitions import defs
 from lake_platform.orchestration.instance import open_instance
 from lake_platform.settings import Settings
 
+_JOBS = {"vacuum_schedule": "vacuum", "erasure_sensor": "finish_erasures"}
+
 
 class Daemon:
     def __init__(self, lake):
@@ -37,7 +39,7 @@ class Daemon:
                 self.run = (
                     job
                     if request.asset_selection
-                    else repository.get_job("vacuum" if "vacuum" in name else "lake_run")
+                    else repository.get_job(_JOBS.get(name, "lake_run"))
                 ).execute_in_process(
                     request.run_config,
                     instance=instance,
