@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,8 +49,10 @@ def run(
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
     # If it fails, this run may be what mends it.
-    with suppress(LakeError, OSError):
+    try:
         deployment = finish_erasures(deployment)
+    except (LakeError, OSError):
+        deployment = deployment.reopened()
     outcome = _run(deployment, request)
     try:
         finish_erasures(deployment)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lake_platform.cli.context import open_deployment, say, showing_progress
-from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.errors import LakeError, UsageError
 
 if TYPE_CHECKING:
     from lake_platform.build.deployment import Deployment
@@ -23,7 +23,12 @@ def erase(name: str, where: str, yes: bool) -> None:
     from lake_platform.domains import BUILT_IN
     from lake_platform.erasing.finding import find
 
-    deployment = finish_erasures(open_deployment())
+    deployment = open_deployment()
+    try:
+        deployment = finish_erasures(deployment)
+    except LakeError as error:
+        say(f"Warning: {deployment.settings.redact(str(error))}")
+        deployment = deployment.reopened()
     catalog = deployment.catalog
     if not (item := catalog.queryable.get(name) or catalog.assets.get(name)):
         raise UsageError(f"There is no table {name}. `lake status` lists them.{catalog.mistakes}")
@@ -44,11 +49,14 @@ def finish_erasures(deployment: Deployment, new: Erasure | None = None) -> Deplo
     """With progress, and with the receipt of each."""
     from lake_platform.orchestration import finishing
 
-    with showing_progress():
-        ended = finishing.finish_erasures(deployment, new)
-    for erasure in ended:
-        click.echo("\n".join(erasure.receipt))
-    return deployment.reopened() if ended else deployment
+    receipts: list[str] = []
+    try:
+        with showing_progress():
+            finishing.finish_erasures(deployment, new, tell=receipts.append)
+    finally:
+        for receipt in receipts:
+            click.echo(receipt)
+    return deployment.reopened() if receipts else deployment
 
 
 COMMANDS = [erase]

@@ -16,7 +16,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.declarations.validation import suggestion
 from lake_platform.erasing.receipt import not_searched, what_follows, what_goes
-from lake_platform.erasing.removing import tables_below
+from lake_platform.erasing.removing import tables_reached
 from lake_platform.erasing.search import Search
 from lake_platform.erasing.traces import traces
 from lake_platform.erasing.versions import Versions, screened_files
@@ -51,13 +51,14 @@ def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
     own = {name: origin[1] for name, origin in zip(names, origins, strict=True) if origin}
     tidied = {column.name: (column.fold, column.upper) for column in source.columns}
     beside = sorted(set(graph.catalog.sources) - {source.asset})
-    erasure = Erasure(new_id(), source.asset, source.domain, beside, secrets.token_hex(16), tidied)
-    _require_built(deployment, source)
+    salt, former = secrets.token_hex(16), _former_readers(deployment, source)
+    erasure = Erasure(new_id(), source.asset, source.domain, beside, salt, tidied, former)
+    _require_built(deployment, erasure)
     # The table that says what one row of the source is: the one that was named, or is on the way.
     above = graph.with_upstream([item.asset]) if isinstance(item, Table) else graph.recipes
     keyed = [r.table for r in deployment.tables_of(source).recipes if r.table.name in above]
     with deployment.settings.scratch_folder() as folder, duck.connect(Path(folder)) as connection:
-        versions = Versions(deployment, source, connection)
+        versions = Versions(deployment, erasure, connection)
         search = Search(versions, erasure, condition, own)
         try:
             rules = search.rules(keyed[0] if len(keyed) == 1 else None, Path(folder))
@@ -97,13 +98,25 @@ def _rehearse(
     return rows, files
 
 
-def _require_built(deployment: Deployment, source: Source) -> None:
+def _former_readers(deployment: Deployment, source: Source) -> list[str]:
+    read = {
+        name: {asset for load in deployment.lake.table(table).history() for asset in load.inputs}
+        for name, table in deployment.catalog.tables.items()
+    }
+    reached, found = set(deployment.graph.with_downstream(source.asset)), []
+    while more := [name for name in read if name not in reached and read[name] & reached]:
+        found += more
+        reached.update(*map(deployment.graph.with_downstream, more))
+    return found
+
+
+def _require_built(deployment: Deployment, erasure: Erasure) -> None:
     """An erasure rebuilds with the code as it is, and leaves no load to go back to."""
     snapshot = Snapshot(deployment.lake)
     for recipe in deployment.graph.recipes.values():
         if recipe.error:
             raise recipe.error
-    for table in tables_below(deployment, source):
+    for table in tables_reached(deployment, erasure):
         recipe = deployment.graph.recipe(table.name)
         for load in snapshot.loads(table).values():
             is_edited = recipe.fingerprint(load.inputs) != load.fingerprint

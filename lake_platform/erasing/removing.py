@@ -15,13 +15,19 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.bronze import GONE_SUFFIX, BronzeFile, Delivery
 from lake_platform.lake.bucket import RECORDS
+from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import new_id
 from lake_platform.sources.replica import Replica
 
 
-def tables_below(deployment: Deployment, source: Source) -> list[Table]:
-    below = deployment.graph.with_downstream(source.asset)
-    return [recipe.table for name, recipe in deployment.graph.recipes.items() if name in below]
+def assets_reached(deployment: Deployment, erasure: Erasure) -> set[str]:
+    roots = {erasure.source, *erasure.former_readers} & deployment.catalog.assets.keys()
+    return {asset for root in roots for asset in deployment.graph.with_downstream(root)}
+
+
+def tables_reached(deployment: Deployment, erasure: Erasure) -> list[Table]:
+    reached = assets_reached(deployment, erasure)
+    return [recipe.table for name, recipe in deployment.graph.recipes.items() if name in reached]
 
 
 def files_in_bronze(deployment: Deployment, source: Source) -> Iterator[tuple[BronzeFile, str]]:
@@ -34,12 +40,12 @@ def files_in_bronze(deployment: Deployment, source: Source) -> Iterator[tuple[Br
             yield file, partition
 
 
-def remove_from_the_lake(deployment: Deployment, source: Source) -> None:
+def remove_from_the_lake(deployment: Deployment, erasure: Erasure) -> None:
     for recipe in (recipe for recipe in deployment.graph.recipes.values() if recipe.error):
         raise LakeError(f"What {recipe.table.name} is made from cannot be told: {recipe.error}")
-    clear_bronze(deployment, source)
+    clear_bronze(deployment, deployment.catalog.sources[erasure.source])
     deployment = deployment.reopened()
-    tables = tables_below(deployment, source)
+    tables = tables_reached(deployment, erasure)
     built = [table for table in tables if deployment.lake.table(table).published()]
     if names := [name for t in built for name in (t.name, *([t.serve.asset] if t.serve else []))]:
         rebuild(deployment, names)
@@ -59,8 +65,8 @@ def rebuild(deployment: Deployment, names: Sequence[str]) -> None:
         raise LakeError(str(failure))
 
 
-def remove_from_the_home(deployment: Deployment, source: Source) -> None:
-    settings, below = deployment.settings, deployment.graph.with_downstream(source.asset)
+def remove_from_the_home(deployment: Deployment, erasure: Erasure) -> None:
+    settings, below = deployment.settings, assets_reached(deployment, erasure)
     for failure in deployment.journal.open_failures():
         if failure.asset in below or failure.asset not in deployment.catalog.assets:
             deployment.journal.close(failure.step)

@@ -12,7 +12,7 @@ from lake_platform.declarations.columns import Column
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
-from lake_platform.erasing.removing import files_in_bronze, tables_below
+from lake_platform.erasing.removing import files_in_bronze, tables_reached
 from lake_platform.lake import duck
 from lake_platform.lake.bronze import BronzeFile
 from lake_platform.lake.erasures import Erasure
@@ -29,10 +29,11 @@ HISTORY = "lake__history"
 
 class Versions:
     def __init__(
-        self, deployment: Deployment, source: Source, connection: DuckDBPyConnection
+        self, deployment: Deployment, erasure: Erasure, connection: DuckDBPyConnection
     ) -> None:
-        self.deployment, self.source, self.connection = deployment, source, connection
-        self.tables = tables_below(deployment, source)
+        self.deployment, self.connection = deployment, connection
+        self.source = deployment.catalog.sources[erasure.source]
+        self.tables = tables_reached(deployment, erasure)
         self.histories = [table for table in self.tables if table.records_loads]
         self.copies = {table: self._copies_in(table) for table in self.tables}
         """For each table: by the source's column, its own that is the same."""

@@ -37,6 +37,8 @@ class Erasure(msgspec.Struct, frozen=True):
     salt: str
     tidied: Mapping[str, tuple[bool, bool]]
     """The `fold` and `upper` of the source's columns, under which the hashes were taken."""
+    former_readers: Sequence[str]
+    """Tables with a load that was made from the source, which their code no longer reads."""
     rules: Sequence[Rule] = ()
     """The first is by the condition's columns."""
     found_in: Sequence[str] = ()

@@ -1,6 +1,7 @@
 """Takes an erasure to its end, in the lake and in this home. Only a purge imports Dagster."""
 
 import shutil
+from collections.abc import Callable
 
 from lake_platform.build import liveness
 from lake_platform.build.deployment import Deployment
@@ -19,15 +20,18 @@ BEGUN = "begun"
 
 
 def finish_erasures(
-    deployment: Deployment, new: Erasure | None = None, run_id: str = ""
-) -> list[Erasure]:
+    deployment: Deployment,
+    new: Erasure | None = None,
+    run_id: str = "",
+    tell: Callable[[str], object] = lambda _: None,
+) -> None:
     """A new one, those that a kill or a failure cut short, and those that this home has not heard
-    of. Returns those that it has ended in the lake. `run_id` is that of the run which calls it.
+    of. `run_id` is that of the run which calls it, and `tell` gets the receipts.
     """
-    settings = deployment.settings
+    settings, failures = deployment.settings, []
     found = unfinished(deployment.lake, deployment.catalog, settings) + ([new] if new else [])
-    ended = [each for each in found if not deployment.lake.erasures.has_mark(each)]
-    for erasure in found:
+    # An earlier one may wait for a later, as a customer does for the orders that refer to them.
+    for erasure in reversed(found):
         # Sensors wait for it.
         with liveness.running(settings, own := new_id()):
             if liveness.runs(settings)[0].keys() - {own, run_id}:
@@ -40,30 +44,37 @@ def finish_erasures(
             try:
                 _finish(deployment.reopened(), erasure, run_id)
             except LakeError as error:
-                raise (TransientError if isinstance(error, TransientError) else LakeError)(
-                    f"The erasure {erasure.id} is not finished. {error}\nMend that, and `lake run` "
-                    "finishes it."
-                ) from error
-    return ended
+                failures.append((erasure.id, error))
+                continue
+        if not deployment.lake.erasures.has_mark(erasure):
+            tell("\n".join(erasure.receipt))
+    for id_, cause in failures:
+        raise (TransientError if isinstance(cause, TransientError) else LakeError)(
+            f"The erasure {id_} is not finished. {cause}\nMend that, or erase those rows too, and "
+            "`lake run` finishes it."
+        ) from cause
 
 
 def _finish(deployment: Deployment, erasure: Erasure, run_id: str) -> None:
     from lake_platform.dashboard.builds import site_folder
-    from lake_platform.erasing.removing import remove_from_the_home, remove_from_the_lake
+    from lake_platform.erasing.removing import (
+        assets_reached,
+        remove_from_the_home,
+        remove_from_the_lake,
+    )
 
-    settings, source = deployment.settings, deployment.catalog.sources[erasure.source]
-    marks = deployment.lake.erasures
+    settings, marks = deployment.settings, deployment.lake.erasures
     if not marks.has_mark(erasure):
-        remove_from_the_lake(deployment, source)
+        remove_from_the_lake(deployment, erasure)
         marks.mark(erasure)
-    remove_from_the_home(deployment, source)
+    remove_from_the_home(deployment, erasure)
     # Homes may share Dagster's database, and a new one must not purge what has happened since.
     shared = settings.dagster_db_url and digest(str(ServerUrl.parse(settings.dagster_db_url)))
     has_history = (dagster_home(settings) / "history").exists()
     if not marks.has_mark(erasure, shared) if shared else has_history:
         from lake_platform.orchestration.purging import purge
 
-        purge(settings, deployment.graph.with_downstream(source.asset), run_id)
+        purge(settings, assets_reached(deployment, erasure), run_id)
         if shared:
             marks.mark(erasure, shared)
     if (site := site_folder(settings)).exists():

@@ -352,3 +352,26 @@ def test_a_shared_dagster_database_is_purged_once(people, postgres, tmp_path):
     people.env |= {"LAKE_URL": str(people.home / "lake"), "LAKE_HOME": str(tmp_path / "new")}
     people("run", "shop")
     assert events("p3@example.org") == since
+
+
+def test_a_customer_waits_for_their_orders_and_goes_from_a_former_reader(sales):
+    sales.write(
+        "__init__.py",
+        DOMAIN.partition("tables = [")[0]
+        + """
+orders = Source(name="orders", description="", columns=[ID])
+people = table("people", [ID, EMAIL], key=["id"])
+tables = [people, table("orders", [ID], references=[Reference("id", people, blocking=True)]), table("list", [EMAIL])]
+domain = Domain(name="shop", description="", sources=[source, orders], tables=tables)
+""",
+    )
+    sales.write("people.sql", "select id, email from raw_people")
+    sales.write("orders.sql", "select id from raw_orders")
+    sales.put("people/a.csv", f"{HEAD}1;{SECRET};2024-01-01;1;\n2;p2;2024-01-01;1;\n")
+    sales.put("orders/a.csv", "id\n1\n2\n")
+    for sql in ("select email from people", "select 'no one' as email from raw_orders"):
+        sales.write("list.sql", sql)
+        sales("run", "shop")
+    assert "is not finished" in sales.fails("erase", "people", *WHERE, "--yes")
+    assert sales("erase", "orders", "--where", "id = 1", "--yes").stdout.count("Erasure ") == 2
+    assert (holding(sales, SECRET), sales.rows("from orders")) == ([], [(2,)])
