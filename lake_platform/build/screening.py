@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lake_platform.build.unread import parts_of, texts_of, words_of
+from lake_platform.build.unread import parts_of, texts_of
 from lake_platform.declarations.columns import TEXT, Column
 from lake_platform.declarations.errors import BadInputError, LakeError
 from lake_platform.lake import duck
@@ -53,7 +53,7 @@ class Screen:
         try:
             for landing in self.landed(name, path):
                 self.erased_rows += self._places(landing)
-                passes_over |= bool(landing.findings.left_out)
+                passes_over |= bool(landing.findings.left_out or landing.findings.titles)
             if not self.erased_rows and not (passes_over and self._mentions(file)):
                 return None
         except BadInputError:
@@ -136,5 +136,4 @@ class Screen:
         return False
 
     def _is_in(self, text: str) -> bool:
-        words = words_of(text)
-        return any(erasure.is_among(words) for erasure in self._known)
+        return any(erasure.is_in(text) for erasure in self._known)

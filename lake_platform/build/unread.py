@@ -1,7 +1,6 @@
 """Opens what a run does not read of a file, so that an erased value can be looked for there."""
 
 import csv
-import re
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -19,7 +18,6 @@ from lake_platform.readers.reading import Reading
 from lake_platform.readers.spreadsheet import sheets_of
 from lake_platform.readers.text import as_utf8
 
-_BETWEEN = [re.compile(rf"\s*[{marks}\t\r\n]\s*") for marks in ('"', ",;|\"':{}<>()\\[\\]")]
 _DEPTH = 6
 
 
@@ -30,7 +28,7 @@ def parts_of(file: InputFile, reading: Reading, depth: int = 0) -> Iterator[Inpu
         if file.is_workbook:
             for rows in sheets_of(file)[0].values():
                 with copy.open("w", encoding="utf-8", newline="") as stream:
-                    csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(rows)
+                    csv.writer(stream).writerows(rows)
                 yield InputFile("sheet.csv", copy, file.scratch)
         elif file.head.startswith(b"PAR1"):
             query = f"copy (from {read_parquet([file.path])}) to {literal(copy)} (format csv)"
@@ -57,9 +55,3 @@ def texts_of(part: InputFile, reading: Reading) -> Iterator[str]:
         for chunk in (InputFile(part.name, path, part.scratch) if path else part).chunks():
             yield (before[-1000:] + chunk).decode(errors="replace")
             before = chunk
-
-
-def words_of(text: str) -> set[str]:
-    """Whatever could be one value, with or without spaces and punctuation in it."""
-    cells = {cell for between in _BETWEEN for cell in between.split(text.strip())}
-    return cells | {word.rstrip(".!?") for cell in cells for word in cell.split()}

@@ -64,7 +64,8 @@ def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
             rules = search.rules(keyed[0] if len(keyed) == 1 else None, Path(folder))
         except _MISTAKES as error:
             raise query.explain(error) from error
-        rows, files = _rehearse(deployment, source, erasure := replace(erasure, rules=rules))
+        erasure = replace(erasure, rules=rules).with_phrases(search.values)
+        rows, files = _rehearse(deployment, source, erasure)
         if not files and not search.has_matches:
             return replace(erasure, rules=[], receipt=list(not_searched(versions)))
         return replace(

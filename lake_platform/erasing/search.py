@@ -9,7 +9,7 @@ from lake_platform.declarations.table import Table
 from lake_platform.erasing.traces import feeders
 from lake_platform.erasing.versions import MATCHES, Versions
 from lake_platform.lake.erasures import Erasure, Rule
-from lake_platform.lake.sqltext import identifier
+from lake_platform.lake.sqltext import identifier, identifiers, plain_text
 
 
 class Search:
@@ -26,6 +26,7 @@ class Search:
         self._condition, self._names = condition.transform(rename), sorted(set(names.values()))
         self._where = self._condition.sql("duckdb")
         self.has_matches = False
+        self.values: set[str] = set()
         self.notes: list[str] = []
 
     def rules(self, keyed: Table | None, scratch: Path) -> list[Rule]:
@@ -35,9 +36,10 @@ class Search:
             n for t in versions.histories for fed in feeders(versions, t).values() for n in fed
         ]
         versions.collect(scratch, self._where, self._names, [*key, *traced])
-        found = versions.values(f"select {self._hash(self._names)} from versions where {MATCHES}")
-        self.has_matches = bool(found)
-        rules = [self._rule(self._names, found | self._as_written())]
+        self.has_matches = bool(versions.values(f"select 1 from versions where {MATCHES} limit 1"))
+        whole = self._condition.unnest()
+        parts = [whole, *(whole.flatten() if isinstance(whole, exp.Or) else ())]
+        rules = [self._rule_of(part) for part in parts if part.find(exp.Column)]
         if keyed and key and (keys := self._keys(keyed, key)):
             rules.append(self._rule(key, keys))
         return rules
@@ -70,17 +72,20 @@ class Search:
             )
         return now | own
 
-    def _as_written(self) -> set[str]:
-        """The values that the condition names, which a file that cannot be read may have."""
-        [column, *others], found = self._versions.columns(self._names), set[str]()
-        name = identifier(column.name)
-        for value in () if others else self._condition.find_all(exp.Literal):
+    def _rule_of(self, condition: exp.Expr) -> Rule:
+        """By the values that meet it: the rows' own, and those that it names."""
+        names = sorted({column.name for column in condition.find_all(exp.Column)})
+        rows = [f"select {identifiers(names)} from versions where {MATCHES}"]
+        [column, *others], name = self._versions.columns(names), identifier(names[0])
+        for value in () if others else condition.find_all(exp.Literal):
             cell = f"try_cast({value.sql('duckdb')} as {column.type.sql}) as {name}"
-            found |= self._versions.values(
-                f"select {self._hash(self._names)} from (select {cell}) "
-                f"where {name} is not null and try({self._where})"
-            )
-        return found
+            rows.append(f"from (select {cell}) where {name} is not null")
+        found = f"from ({' union '.join(rows)}) where try({condition.sql('duckdb')})"
+        # Many people share a day.
+        if not others and not column.type.is_time:
+            text = f"{name}::varchar" if column.type.kind == "text" else plain_text(name)
+            self.values |= self._versions.values(f"select {text} {found}") - {None}
+        return self._rule(names, self._versions.values(f"select {self._hash(names)} {found}"))
 
     def _key_at_source(self, table: Table | None) -> list[str]:
         """Empty unless it has all of that key, and the condition's columns, unchanged."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
@@ -14,6 +15,8 @@ from lake_platform.lake.sqltext import identifier, literal, literals, plain_text
 from lake_platform.lake.store import Store
 
 _FOLDER = "_erasures"
+_MOST_WORDS = 12
+# In text without columns, these could be anything.
 _SHORT = re.compile(r".{,2}|[-.\d]{,5}")
 REMAINDER_END = b"ARROW1"
 """Ends a file of bronze that has been rewritten without some rows, and so has another size."""
@@ -41,6 +44,8 @@ class Erasure(msgspec.Struct, frozen=True):
     """Tables with a load that was made from the source, which their code no longer reads."""
     rules: Sequence[Rule] = ()
     """The first is by the condition's columns."""
+    phrases: Mapping[int, Sequence[str]] = {}
+    """Hashes of the condition's values, by their number of words, for text that has no columns."""
     found_in: Sequence[str] = ()
     """What had the rows: a file's SHA-256, or the origin of a replica."""
     receipt: Sequence[str] = ()
@@ -49,17 +54,28 @@ class Erasure(msgspec.Struct, frozen=True):
         cells = (f"coalesce({_as_text(column)}, chr(30))" for column in columns)
         return f"sha256({literal(self.salt)} || {' || chr(31) || '.join(cells)})"
 
-    def is_among(self, words: Iterable[str]) -> bool:
-        """For text that cannot be split into columns, where a short number could be anything."""
-        hashes = {h for rule in self.rules[:1] for h in rule.hashes}
-        telling = (word for word in words if not _SHORT.fullmatch(word))
-        salted = (hashlib.sha256((self.salt + word).encode()).hexdigest() for word in telling)
-        return not hashes.isdisjoint(salted)
+    def with_phrases(self, values: Iterable[str]) -> Self:
+        phrases = defaultdict(set)
+        for words in map(_words, values):
+            if len(words) <= _MOST_WORDS and not _SHORT.fullmatch(" ".join(words)):
+                phrases[len(words)].add(self._hash(words))
+        return structs.replace(self, phrases={n: sorted(v) for n, v in phrases.items()})
+
+    def is_in(self, text: str) -> bool:
+        words = _words(text)
+        for count, hashes in self.phrases.items():
+            runs = set(zip(*(words[start:] for start in range(count)), strict=False))
+            if not set(hashes).isdisjoint(map(self._hash, runs)):
+                return True
+        return False
 
     def moved_to(self, asset: str) -> Self:
         own = (rule for rule in self.rules if self.source in rule.columns)
         rules = [Rule({asset: rule.columns[self.source]}, rule.hashes) for rule in own]
         return structs.replace(self, source=asset, rules=rules)
+
+    def _hash(self, words: Sequence[str]) -> str:
+        return hashlib.sha256(" ".join([self.salt, *words]).encode()).hexdigest()
 
 
 class Erasures:
@@ -88,6 +104,11 @@ class Erasures:
         self._store.write(path, content)
         self._paths.add(path)
         self._store.announce()
+
+
+def _words(text: str) -> list[str]:
+    """An address is one, so that ann@example.org is not found in jo.ann@example.org."""
+    return re.findall(r"\w+(?:[-+.@]+\w+)*", text.casefold())
 
 
 def _as_text(column: Column) -> str:

@@ -168,80 +168,69 @@ def test_an_erasure_that_was_killed_is_finished(people, seconds, by):
     assert in_use.exists()
 
 
-MORE = """
-from lake_platform import *
-
-def kept(name, key, *columns):
-    return Table(name=name, layer=Layer.GOLD, description="", columns=[key, *columns], key=[key.name],
-        history=True, serve=Warehouse(name))
-
-more = [
-    kept("tokens", Column("token", TEXT), Column("id", INT)),
-    kept("towns", Column("town", TEXT), Column("everyone", TEXT)),
-]
-domain = Domain(name="shop", description="", sources=[source], tables=[table, *more])
-"""
-TOKENS = """
-def transform(people):
-    return people.assign(token="to: " + people.email.str.upper(), id=people.id + 1)[["token", "id"]]
-"""
-
-
-def test_nothing_stays_on_s3_or_in_postgres_and_nothing_returns_from_a_database(
-    tmp_path, postgres, s3
-):
+def test_nothing_stays_on_s3_or_in_postgres_or_returns_from_a_database(tmp_path, postgres, s3):
     shop, source, served = Copying(tmp_path), PostgresSource(postgres), postgres.new_database()
     shop.env |= s3.env | {"LAKE_URL": s3.new_prefix(), "LAKE_WAREHOUSE_URL": postgres.url(served)}
     source.execute(
-        "create table people (id int primary key, email text, town text);"
-        f"insert into people values (1, 'p1@example.org', 'Lyon'), (2, '{FORMER}', 'Oslo'),"
-        "(3, 'p3@example.org', 'Oslo')"
+        "create table people (id int primary key, email text);"
+        f"insert into people values (1, '{FORMER}'), (2, 'p2'), (3, 'p3')"
     )
     shop.new(source.url)
-    shop.edit('key=["id"]', 'key=["id"], history=True')
-    shop.edit("domain = Domain(", f"{MORE}\ndict(")
-    (shop.folder / "domains/shop/tokens.py").write_text(TOKENS)
-    (shop.folder / "domains/shop/towns.sql").write_text(
-        "select town, string_agg(email order by id) as everyone from people group by town"
-    )
     shop("run", "shop")
-    source.execute(f"update people set email = '{SECRET}' where id = 2")
-    source.execute("update people set email = 'new1@example.org' where id = 1")
+    source.execute(f"update people set email = '{SECRET}' where id = 1")
     shop("run", "shop")
 
-    def elsewhere():
+    def places():
         client, prefix = s3.client(), shop.env["LAKE_URL"].rpartition("/")[2]
         keys = [o["Key"] for o in client.list_objects_v2(Bucket="lake", Prefix=prefix)["Contents"]]
         held = {key: client.get_object(Bucket="lake", Key=key)["Body"].read() for key in keys}
-        return with_value(held | {"served": source.dump(served)}, SECRET, FORMER)
+        held["served"] = source.dump(served)
+        return with_value(held, SECRET, FORMER) + holding(shop, SECRET, FORMER)
 
-    assert {"served", "towns_history", "tokens_history"} <= set("/".join(elsewhere()).split("/"))
+    assert {"served", "raw", "processed", "cache"} <= set("/".join(places()).split("/"))
     receipt = shop("erase", "people", "--where", f"email = '{FORMER}'", "--yes").stdout
-    assert f"{source.name} people" in receipt
-    assert (elsewhere(), holding(shop, SECRET, FORMER)) == ([], [])
-    # The id of p1's token is 2, which is the erased row's id in another table.
-    assert postgres.execute(
-        "select token from analytics.tokens_history union all "
-        "select everyone from analytics.towns_history order by 1",
-        served,
-    ) == [
-        (text,)
-        for text in (
-            *("new1@example.org", "p1@example.org", "p3@example.org"),
-            *("to: NEW1@EXAMPLE.ORG", "to: P1@EXAMPLE.ORG", "to: P3@EXAMPLE.ORG"),
-        )
-    ]
-
-    assert "Nothing new" in shop("run", "people").output
-    source.execute(f"insert into people values (10, '{FORMER}', 'Rome'), (11, 'p11', 'Rome')")
+    assert (f"{source.name} people" in receipt, places()) == (True, [])
+    assert "Nothing new" in shop("run", "shop").output
+    source.execute(f"insert into people values (10, '{FORMER}'), (11, 'p11')")
     shop.edit('Source(\n    name="people"', 'Source(\n    name="clients"')
     shop.edit("raw_people", "raw_clients", "people.sql")
-    shop("run", "people")
-    assert (elsewhere(), holding(shop, SECRET, FORMER)) == ([], [])
-    assert postgres.execute("select id from analytics.people order by 1", served) == [
-        (1,),
-        (3,),
-        (11,),
+    shop("run", "shop")
+    assert places() == []
+    assert postgres.execute("select sum(id) from analytics.people", served) == [(2 + 3 + 11,)]
+
+
+DERIVED = """
+def kept(name, key, other):
+    columns = [Column(key, TEXT), other]
+    return Table(name=name, layer=Layer.GOLD, description="", columns=columns, key=[key], history=True)
+
+tables += [kept("tokens", "token", Column("id", INT)), kept("items", "item", Column("everyone", TEXT))]
+domain = Domain(name="shop", description="", sources=[source], tables=tables)
+"""
+
+
+def test_a_history_of_derived_values_loses_theirs_and_no_one_else_s(sales):
+    declare_buyers(sales)
+    sales.write(
+        "__init__.py", (sales.domain / "__init__.py").read_text().partition("domain =")[0] + DERIVED
+    )
+    # The id beside p1's token is the erased row's.
+    tokens = "buyers.assign(token='to: ' + buyers.email.str.upper(), id=buyers.id + 1)"
+    sales.write("tokens.py", f"def transform(buyers):\n    return {tokens}[['token', 'id']]")
+    sales.write("items.sql", "select item, string_agg(email) as everyone from buyers group by 1")
+    for first, second in (("p1", FORMER), ("new1", SECRET)):
+        sales.put("buyers/a.csv", f"id,email,item\n1,{first},ink\n2,{second},pen\n3,p3,pen\n")
+        sales("run", "shop")
+    sales("erase", "buyers", *WHERE, "--yes")
+    assert holding(sales, SECRET, FORMER) == []
+    left = "select token from tokens_history union all select everyone from items_history"
+    assert sorted(text for (text,) in sales.rows(left)) == [
+        "new1",
+        "p1",
+        "p3",
+        "to: NEW1",
+        "to: P1",
+        "to: P3",
     ]
 
 
@@ -282,6 +271,7 @@ def test_no_one_else_goes_and_a_history_of_changed_values_is_cleared(sales, emai
     pq.write_table(
         pa.table({"mail": [SECRET] * 9}), sales.put("buyers/b.parquet", b""), compression="gzip"
     )
+    sales.put("buyers/titled.csv", f"Sent by {SECRET.upper()}\n\nid,email,item\n8,p8,ink\n")
     with zipfile.ZipFile(sales.put("buyers/d.zip", b""), "w") as archive:
         archive.writestr("d.csv", "id,email,item\n5,p5,ink\n")
         archive.writestr("_old.csv", f"id,email,item\n6,{SECRET},ink\n")
@@ -290,7 +280,7 @@ def test_no_one_else_goes_and_a_history_of_changed_values_is_cleared(sales, emai
     sales.put("buyers/c.csv", "id,email,item\n4,p4,book\n")
     sales.fails("run", "shop")
     assert holding(sales, SECRET) == []
-    assert sales.rows("select id from buyers_history order by 1") == [(0,), (1,), (4,), (5,)]
+    assert sales.rows("select id from buyers_history order by 1") == [(0,), (1,), (4,), (5,), (8,)]
 
 
 def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales):
@@ -301,8 +291,9 @@ def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales)
     assert "has been edited" in sales.fails("erase", "buyers", "--where", "id = 2", "--yes")
     declare_buyers(sales)
     assert "No row matches" in sales("erase", "buyers", "--where", "id = 7", "--yes").stderr
-    sales("erase", "buyers", "--where", "id = 2", "--yes")
+    sales("erase", "buyers", "--where", "id = 2 or email = 'P O''Two'", "--yes")
     declare_buyers(sales, id_type="decimal(9, 2)")
+    sales.put("buyers/c.csv", "id,email,item\n8,P O'Two,ink\n8,P O'Two,ink,extra\n")
     sales.put("buyers/b.csv", "id,email,item\n2,p2,ink\n7,p7,ink\n")
     sales("run", "shop")
     assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
