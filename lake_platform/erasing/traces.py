@@ -95,9 +95,13 @@ def _having(selected: str, rows: str) -> str:
     """Each `version` and each `value` of `own` that stands in its text, as whole words."""
     cells = f"(select {selected} from {rows}) as t(version, cell)"
     texts = f"select version, {_words('cell')} as words from {cells}"
+    # Joined on each value's rarest word, so that not every text is compared with every value.
+    split = "(select value, unnest(string_split(trim(value), ' ')) as word from own)"
+    counted = f"(select *, count(*) over (partition by word) as n from {split})"
     return (
         f"(select *, unnest(string_split(words, ' ')) as word from ({texts})) "
-        "join own on word = split_part(value, ' ', 2) and contains(words, value)"
+        f"join (select value, arg_min(word, n) as rarest from {counted} group by value) "
+        "on word = rarest and contains(words, value)"
     )
 
 
