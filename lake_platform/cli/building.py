@@ -48,6 +48,11 @@ def run(
     selection = [name for name in names if name != "dashboard"]
     request = Request(selection, first, last, force, allow_shrink, adopt)
     deployment = open_deployment()
+    # If it fails, this run may be what mends it.
+    try:
+        deployment = finish_erasures(deployment)
+    except (LakeError, OSError):
+        deployment = deployment.reopened()
     outcome = _run(deployment, request)
     try:
         finish_erasures(deployment)

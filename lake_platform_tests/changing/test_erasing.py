@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import time
 import zipfile
 from datetime import UTC, datetime
@@ -54,16 +55,14 @@ def decoded(content):
                 yield from decoded(archive.read(name))
 
 
+def with_value(contents, *values):
+    texts = ((name, text.lower()) for name, held in contents.items() for text in decoded(held))
+    return sorted({name for name, text in texts if any(v.encode() in text for v in values)})
+
+
 def holding(lake, *values):
     files = (f for f in lake.home.rglob("*") if f.is_file() and lake.inbox not in f.parents)
-    texts = ((f, text.lower()) for f in files for text in decoded(f.read_bytes()))
-    return sorted(
-        {
-            str(f.relative_to(lake.home))
-            for f, text in texts
-            if any(v.encode() in text for v in values)
-        }
-    )
+    return with_value({str(f.relative_to(lake.home)): f.read_bytes() for f in files}, *values)
 
 
 @pytest.fixture
@@ -150,8 +149,8 @@ def test_the_value_is_nowhere_and_does_not_come_back(people, postgres):
     ]
 
 
-@pytest.mark.parametrize("seconds", [0, 0.5, 1.2])
-def test_the_next_run_finishes_an_erasure_that_was_killed(people, seconds):
+@pytest.mark.parametrize(("seconds", "by"), [(0, "sensor"), (0.5, "run"), (1.2, "run")])
+def test_an_erasure_that_was_killed_is_finished(people, seconds, by):
     before = others_of(people)
     with people.spawn("erase", "people", *WHERE, "--yes") as erasing:
         while erasing.poll() is None and not list(people.home.glob("lake/_erasures/*.json")):
@@ -159,25 +158,80 @@ def test_the_next_run_finishes_an_erasure_that_was_killed(people, seconds):
         time.sleep(seconds)
         erasing.kill()
     assert seconds or "is not finished" in people.fails("status")
-    people("run", "shop")
+    (in_use := people.home / "scratch" / f"{os.getpid()}-query").mkdir()
+    if by == "sensor":
+        assert (daemon := Daemon(people)).tick("erasure_sensor")
+        assert (daemon.run.success, daemon.tick("erasure_sensor")) == (True, [])
+    else:
+        people("run", "shop")
     assert (holding(people, SECRET, FORMER), others_of(people)) == ([], before)
+    assert in_use.exists()
 
 
-def test_a_row_that_its_database_still_has_stays_out(tmp_path, postgres):
-    shop, source = Copying(tmp_path), PostgresSource(postgres)
+def test_nothing_stays_on_s3_or_in_postgres_or_returns_from_a_database(tmp_path, postgres, s3):
+    shop, source, served = Copying(tmp_path), PostgresSource(postgres), postgres.new_database()
+    shop.env |= s3.env | {"LAKE_URL": s3.new_prefix(), "LAKE_WAREHOUSE_URL": postgres.url(served)}
     source.execute(
-        f"create table people (id int primary key, email text); insert into people values (1, '{FORMER}')"
+        "create table people (id int primary key, email text);"
+        f"insert into people values (1, '{FORMER}'), (2, 'p2'), (3, 'p3')"
     )
-    source.execute("insert into people select n, 'p' || n from generate_series(2, 9) as n")
     shop.new(source.url)
     shop("run", "shop")
     source.execute(f"update people set email = '{SECRET}' where id = 1")
     shop("run", "shop")
-    assert f"{source.name} people" in shop("erase", "people", *WHERE, "--yes").stdout
+
+    def places():
+        client, prefix = s3.client(), shop.env["LAKE_URL"].rpartition("/")[2]
+        keys = [o["Key"] for o in client.list_objects_v2(Bucket="lake", Prefix=prefix)["Contents"]]
+        held = {key: client.get_object(Bucket="lake", Key=key)["Body"].read() for key in keys}
+        held["served"] = source.dump(served)
+        return with_value(held, SECRET, FORMER) + holding(shop, SECRET, FORMER)
+
+    assert {"served", "raw", "processed", "cache"} <= set("/".join(places()).split("/"))
+    receipt = shop("erase", "people", "--where", f"email = '{FORMER}'", "--yes").stdout
+    assert (f"{source.name} people" in receipt, places()) == (True, [])
     assert "Nothing new" in shop("run", "shop").output
-    source.execute(f"insert into people values (10, '{SECRET}'), (11, 'p11')")
+    source.execute(f"insert into people values (10, '{FORMER}'), (11, 'p11')")
+    shop.edit('Source(\n    name="people"', 'Source(\n    name="clients"')
+    shop.edit("raw_people", "raw_clients", "people.sql")
     shop("run", "shop")
-    assert (holding(shop, SECRET, FORMER), shop.value("select count(*) from people")) == ([], 9)
+    assert places() == []
+    assert postgres.execute("select sum(id) from analytics.people", served) == [(2 + 3 + 11,)]
+
+
+DERIVED = """
+def kept(name, key, other):
+    columns = [Column(key, TEXT), other]
+    return Table(name=name, layer=Layer.GOLD, description="", columns=columns, key=[key], history=True)
+
+tables += [kept("tokens", "token", Column("id", INT)), kept("items", "item", Column("everyone", TEXT))]
+domain = Domain(name="shop", description="", sources=[source], tables=tables)
+"""
+
+
+def test_a_history_of_derived_values_loses_theirs_and_no_one_else_s(sales):
+    declare_buyers(sales)
+    sales.write(
+        "__init__.py", (sales.domain / "__init__.py").read_text().partition("domain =")[0] + DERIVED
+    )
+    # The id beside p1's token is the erased row's.
+    tokens = "buyers.assign(token='to: ' + buyers.email.str.upper(), id=buyers.id + 1)"
+    sales.write("tokens.py", f"def transform(buyers):\n    return {tokens}[['token', 'id']]")
+    sales.write("items.sql", "select item, string_agg(email) as everyone from buyers group by 1")
+    for first, second in (("p1", FORMER), ("new1", SECRET)):
+        sales.put("buyers/a.csv", f"id,email,item\n1,{first},ink\n2,{second},pen\n3,p3,pen\n")
+        sales("run", "shop")
+    sales("erase", "buyers", *WHERE, "--yes")
+    assert holding(sales, SECRET, FORMER) == []
+    left = "select token from tokens_history union all select everyone from items_history"
+    assert sorted(text for (text,) in sales.rows(left)) == [
+        "new1",
+        "p1",
+        "p3",
+        "to: NEW1",
+        "to: P1",
+        "to: P3",
+    ]
 
 
 def declare_buyers(sales, email="email", id_type="INT"):
@@ -207,13 +261,26 @@ def test_no_one_else_goes_and_a_history_of_changed_values_is_cleared(sales, emai
     ]:
         book.active.append(row)
     book.save(sales.put("buyers/a.xlsx", b""))
+    book.active["A3"], book.active["B3"] = 0, "p0"
+    book.create_sheet("Notes").append([f"Write to {SECRET}."])
+    book.save(sales.put("buyers/notes.xlsx", b""))
+    book.active.delete_rows(2, 2)
+    book.active["B1"] = "mail"
+    book.save(sales.put("buyers/unfit.xlsx", b""))
     sales.put("buyers/b.csv", f"id,mail,item\n3,{SECRET},pen\n")
+    pq.write_table(
+        pa.table({"mail": [SECRET] * 9}), sales.put("buyers/b.parquet", b""), compression="gzip"
+    )
+    sales.put("buyers/titled.csv", f"Sent by {SECRET.upper()}\n\nid,email,item\n8,p8,ink\n")
+    with zipfile.ZipFile(sales.put("buyers/d.zip", b""), "w") as archive:
+        archive.writestr("d.csv", "id,email,item\n5,p5,ink\n")
+        archive.writestr("_old.csv", f"id,email,item\n6,{SECRET},ink\n")
     sales.fails("run", "shop")
     sales("erase", table, *WHERE, "--yes")
     sales.put("buyers/c.csv", "id,email,item\n4,p4,book\n")
     sales.fails("run", "shop")
     assert holding(sales, SECRET) == []
-    assert sales.rows("select id from buyers_history order by 1") == [(1,), (4,)]
+    assert sales.rows("select id from buyers_history order by 1") == [(0,), (1,), (4,), (5,), (8,)]
 
 
 def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales):
@@ -224,12 +291,39 @@ def test_a_short_number_takes_no_other_line_and_stays_erased_when_retyped(sales)
     assert "has been edited" in sales.fails("erase", "buyers", "--where", "id = 2", "--yes")
     declare_buyers(sales)
     assert "No row matches" in sales("erase", "buyers", "--where", "id = 7", "--yes").stderr
-    sales("erase", "buyers", "--where", "id = 2", "--yes")
+    sales("erase", "buyers", "--where", "id = 2 or email = 'P O''Two'", "--yes")
     declare_buyers(sales, id_type="decimal(9, 2)")
+    sales.put("buyers/c.csv", "id,email,item\n8,P O'Two,ink\n8,P O'Two,ink,extra\n")
     sales.put("buyers/b.csv", "id,email,item\n2,p2,ink\n7,p7,ink\n")
     sales("run", "shop")
     assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
     assert sales.rejects("buyers") == {"unreadable": 1}
+
+    (sales.inbox / "buyers").rename(sales.inbox / "clients")
+    renamed = (
+        (sales.domain / "__init__.py")
+        .read_text()
+        .replace('Source(name="buyers"', 'Source(name="clients"')
+    )
+    sales.write("__init__.py", renamed)
+    for table in ("buyers", "last"):
+        sales.write(f"{table}.sql", "select id, email, item from raw_clients")
+    assert 'same_as={"buyers": True}' in sales.fails("run", "shop")
+    sales.write(
+        "__init__.py", renamed.replace("accumulates", 'same_as={"buyers": True}, accumulates')
+    )
+    sales("run", "shop")
+    assert sales.rows("select email from buyers order by 1") == [("p1",), ("p7",)]
+
+
+def test_a_former_value_that_others_have_had_takes_only_those_versions(sales):
+    declare_buyers(sales)
+    for rows in ("1,p1,trial\n2,p2,trial\n", '1,p1,"{""by"": 1}"\n2,p2,trial\n'):
+        sales.put("buyers/a.csv", f"id,email,item\n{rows}")
+        sales("run", "shop", "--allow-shrink")
+    where = "case when item = 'trial' then true else item->>'by' = 'a b' end"
+    assert "other versions stay" in sales("erase", "buyers", "--where", where, "--yes").stdout
+    assert sales.rows("select id, item from buyers_history") == [(1, '{"by": 1}')]
 
 
 def test_a_shared_dagster_database_is_purged_once(people, postgres, tmp_path):
@@ -249,3 +343,26 @@ def test_a_shared_dagster_database_is_purged_once(people, postgres, tmp_path):
     people.env |= {"LAKE_URL": str(people.home / "lake"), "LAKE_HOME": str(tmp_path / "new")}
     people("run", "shop")
     assert events("p3@example.org") == since
+
+
+def test_a_customer_waits_for_their_orders_and_goes_from_a_former_reader(sales):
+    sales.write(
+        "__init__.py",
+        DOMAIN.partition("tables = [")[0]
+        + """
+orders = Source(name="orders", description="", columns=[ID])
+people = table("people", [ID, EMAIL], key=["id"])
+tables = [people, table("orders", [ID], references=[Reference("id", people, blocking=True)]), table("list", [EMAIL])]
+domain = Domain(name="shop", description="", sources=[source, orders], tables=tables)
+""",
+    )
+    sales.write("people.sql", "select id, email from raw_people")
+    sales.write("orders.sql", "select id from raw_orders")
+    sales.put("people/a.csv", f"{HEAD}1;{SECRET};2024-01-01;1;\n2;p2;2024-01-01;1;\n")
+    sales.put("orders/a.csv", "id\n1\n2\n")
+    for sql in ("select email from people", "select 'no one' as email from raw_orders"):
+        sales.write("list.sql", sql)
+        sales("run", "shop")
+    assert "is not finished" in sales.fails("erase", "people", *WHERE, "--yes")
+    assert sales("erase", "orders", "--where", "id = 1", "--yes").stdout.count("Erasure ") == 2
+    assert (holding(sales, SECRET), sales.rows("from orders")) == ([], [(2,)])
