@@ -126,6 +126,8 @@ class Table:
     """It is stale when nothing has been loaded for this long. None: its source is not periodic."""
     routine_rejects: Sequence[str] = ()
     """Reasons that are no sign of a bad file, and so raise no warning."""
+    reject_reasons: Mapping[str, str] = field(default_factory=dict)
+    """What each reason means, for the dashboard's readers."""
 
     domain: str = field(init=False, default="")
     sql_folder: Path = field(init=False, default=Path())

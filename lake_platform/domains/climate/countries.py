@@ -49,8 +49,8 @@ source = Source(
     accumulates=False,
     encoding="windows-1252",
     columns=[
-        Column("entity", NAME),
-        Column("code", TEXT, nullable=True),
+        Column("entity", NAME, "A country, a region or a group of countries."),
+        Column("code", TEXT, "A country's ISO 3166 alpha-3 code.", nullable=True),
         _YEAR,
         _POLLUTION,
     ],
@@ -63,6 +63,7 @@ clean_country = Table(
     columns=[_COUNTRY_ID, _COUNTRY_NAME, _YEAR, _POLLUTION],
     key=["country_id", "year"],
     routine_rejects=["not_a_country"],
+    reject_reasons={"not_a_country": "The row is for a region or a group, which has no ISO code."},
     serve=Warehouse("air_pollution", small=True),
 )
 

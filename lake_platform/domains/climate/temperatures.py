@@ -24,11 +24,13 @@ TEMPERATURE = Column(
     nullable=True,
     aliases=["AverageTemperature"],
 )
-_COUNTRY = Column("country_name", NAME, "As Berkeley Earth names it.", aliases=["Country"])
+_COUNTRY = Column(
+    "country_name", NAME, "The country, as Berkeley Earth names it.", aliases=["Country"]
+)
 _STATE = Column("state_name", NAME, "The state, province or region.", aliases=["State"])
 _CITY = [
-    Column("city", NAME, "The name alone: a country can have several cities of one name."),
-    Column("country", NAME, "As Berkeley Earth names it."),
+    Column("city", NAME, "The city's name. A country can have several cities of one name."),
+    Column("country", NAME, "The country, as Berkeley Earth names it."),
 ]
 
 
@@ -55,7 +57,12 @@ def _source(level: str, *columns: Column) -> Source:
 sources = [
     _source("country", _COUNTRY),
     _source("state", _STATE, _COUNTRY),
-    _source("city", *_CITY, Column("latitude", NAME), Column("longitude", NAME)),
+    _source(
+        "city",
+        *_CITY,
+        Column("latitude", NAME, "The grid cell's latitude, as 32.95N."),
+        Column("longitude", NAME, "The grid cell's longitude, as 100.53W."),
+    ),
 ]
 
 tables = [
@@ -83,8 +90,12 @@ tables = [
             MONTH,
             TEMPERATURE,
             *_CITY,
-            Column("latitude", FLOAT, "Of the grid cell. South is negative.", unit="degrees"),
-            Column("longitude", FLOAT, "Of the grid cell. West is negative.", unit="degrees"),
+            Column(
+                "latitude", FLOAT, "The grid cell's latitude. South is negative.", unit="degrees"
+            ),
+            Column(
+                "longitude", FLOAT, "The grid cell's longitude. West is negative.", unit="degrees"
+            ),
         ],
         key=["country", "city", "latitude", "longitude", "date_time"],
     ),

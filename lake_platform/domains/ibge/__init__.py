@@ -18,19 +18,22 @@ from lake_platform import (
 
 URL = Setting("ibge_url", "IBGE's API.", "https://servicodados.ibge.gov.br")
 
+_NEW = "Empty for municipalities founded since 2025."
 DISTRICT_ID = Column("district_id", INT, "IBGE's nine-digit code of the district.")
 DISTRICT = Column("district", TEXT, "The district's name.")
 CITY_ID = Column("city_id", INT, "IBGE's seven-digit code of the municipality.")
 CITY = Column("city", TEXT, "The municipality's name. Names repeat and change: join on city_id.")
-MICRO_REGION = Column("micro_region", TEXT, "Empty for municipalities founded since 2025.")
-MESO_REGION = Column("meso_region", TEXT, "Empty for municipalities founded since 2025.")
+MICRO_REGION = Column("micro_region", TEXT, f"A group of neighbouring municipalities. {_NEW}")
+MESO_REGION = Column("meso_region", TEXT, f"A group of micro-regions within a state. {_NEW}")
 IMMEDIATE_REGION = Column("immediate_region", TEXT, "The micro-region's successor since 2017.")
 INTERMEDIATE_REGION = Column("intermediate_region", TEXT, "The meso-region's successor since 2017.")
 STATE_ID = Column("state_id", INT, "IBGE's two-digit code of the state.")
 STATE = Column("state", TEXT, "The state's name.")
-STATE_ABBREVIATION = Column("state_abbreviation", TEXT, "Two letters, such as mg.")
+STATE_ABBREVIATION = Column("state_abbreviation", TEXT, "The state's two letters, such as mg.")
 REGION = Column("region", TEXT, "One of Brazil's five regions.")
-REGION_ABBREVIATION = Column("region_abbreviation", TEXT, "n, ne, se, s or co.")
+REGION_ABBREVIATION = Column(
+    "region_abbreviation", TEXT, "The region's letters: n, ne, se, s or co."
+)
 
 _MESO = "municipio.microrregiao.mesorregiao"
 _INTERMEDIATE = "municipio.regiao-imediata.regiao-intermediaria"

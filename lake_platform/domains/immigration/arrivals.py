@@ -25,6 +25,20 @@ from lake_platform.domains.immigration.months import YEAR_AND_MONTH, month_of
 _MONTHS = Partitioning("month", "2000-01", ["year", "month"])
 _CICID = Column("cicid", BIGINT, "The record's number, which starts again each month.")
 _YEAR = Column("year", INT, "The year of arrival.")
+_NUMBERS = {
+    "depdate": "The day of departure, in days since 1960-01-01.",
+    "i94cit": "The code of the country of citizenship.",
+    "i94res": "The code of the country of residence.",
+    "i94visa": "The purpose: 1 business, 2 pleasure, 3 student.",
+    "i94mode": "How they came: 1 air, 2 sea, 3 land, 9 not reported.",
+    "i94bir": "The traveller's age in years.",
+}
+_CODES = {
+    "i94port": "The code of the port of entry.",
+    "i94addr": "The state of the first address.",
+    "visatype": "The class of admission, such as B2 or WT.",
+    "gender": "The traveller's gender: F, M, U or X.",
+}
 
 # Admission, INS and flight numbers identify travellers. What is not declared never leaves bronze.
 source = Source(
@@ -43,14 +57,11 @@ source = Source(
     columns=[
         _CICID,
         *YEAR_AND_MONTH,
-        Column("arrdate", INT),
+        Column("arrdate", INT, "The day of arrival, in days since 1960-01-01."),
+        *(Column(name, INT, meaning, nullable=True) for name, meaning in _NUMBERS.items()),
         *(
-            Column(name, INT, nullable=True)
-            for name in ("depdate", "i94cit", "i94res", "i94visa", "i94mode", "i94bir")
-        ),
-        *(
-            Column(name, category(64), nullable=True, upper=True, missing_text=["."])
-            for name in ("i94port", "i94addr", "visatype", "gender")
+            Column(name, category(64), meaning, nullable=True, upper=True, missing_text=["."])
+            for name, meaning in _CODES.items()
         ),
     ],
 )
@@ -63,7 +74,12 @@ clean_i94 = Table(
         _CICID,
         _YEAR,
         MONTH,
-        Column("citizenship", INT, "A code of i94country; many have no label.", nullable=True),
+        Column(
+            "citizenship",
+            INT,
+            "The country of citizenship: a code of i94country, or one without a label.",
+            nullable=True,
+        ),
         Column("res", INT, "The country of residence: a code of i94country.", nullable=True),
         IPORT,
         Column("arrdate", DATE, "The day of arrival."),
@@ -71,15 +87,15 @@ clean_i94 = Table(
         Column(
             "visa",
             one_of("Business", "Pleasure", "Student", "Unknown"),
-            "The purpose: Business, Pleasure or Student.",
+            "The purpose of the visit.",
         ),
         Column("visa_type", CODE, "The class of admission, such as B2 or WT.", nullable=True),
         Column("addr", CODE, "The state of the first address, as given.", nullable=True),
-        Column("age", INT, "NULL outside 0 to 120.", unit="years", nullable=True),
-        Column("gender", CODE, "F, M, U or X.", nullable=True),
         Column(
-            "mode", one_of("Air", "Sea", "Land", "Not reported"), "Air, Sea, Land or Not reported."
+            "age", INT, "The traveller's age. NULL outside 0 to 120.", unit="years", nullable=True
         ),
+        Column("gender", CODE, _CODES["gender"], nullable=True),
+        Column("mode", one_of("Air", "Sea", "Land", "Not reported"), "How they came."),
     ],
     key=["year", "month", "cicid"],
     partition_by=_MONTHS,
@@ -89,6 +105,10 @@ clean_i94 = Table(
         Reference("citizenship", i94country),
     ],
     checks=[Check("rows_match_month", "At most 5% of the rows are of another month.")],
+    reject_reasons={
+        "irregular_port": "The port of entry is missing, unknown or no longer in use.",
+        "other_month": "The arrival belongs to another month than its file.",
+    },
     serve=Warehouse("immigration", sort_by=["arrdate"]),
 )
 
@@ -102,7 +122,12 @@ port_arrivals = Table(
         IPORT,
         Column("arrivals", BIGINT, "How many arrivals."),
         replace(NORMAL, nullable=True),
-        Column("foreign_born_share", FLOAT, "Of the port city's people, 0 to 1.", nullable=True),
+        Column(
+            "foreign_born_share",
+            FLOAT,
+            "The share of the port city's people born abroad, 0 to 1.",
+            nullable=True,
+        ),
     ],
     key=["year", "month", "iport"],
     partition_by=_MONTHS,

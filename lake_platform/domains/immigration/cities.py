@@ -14,8 +14,18 @@ NORMAL = Column(
 _CITY = Column("city", NAME, "The city's name, as its source spells it.")
 _STATE_CODE = Column("state_code", CODE, "The state's postal code.")
 _COORDINATES = [
-    Column("latitude", FLOAT, "Of the series' grid cell. South is negative.", unit="degrees"),
-    Column("longitude", FLOAT, "Of the series' grid cell. West is negative.", unit="degrees"),
+    Column(
+        "latitude",
+        FLOAT,
+        "The latitude of the series' grid cell. South is negative.",
+        unit="degrees",
+    ),
+    Column(
+        "longitude",
+        FLOAT,
+        "The longitude of the series' grid cell. West is negative.",
+        unit="degrees",
+    ),
 ]
 _FIGURES = [
     _CITY,
@@ -32,7 +42,9 @@ _FIGURES = [
 _BY_RACE = [
     *_FIGURES,
     Column("race", NAME, "The race or ethnicity."),
-    Column("race_population", INT, "Its people.", nullable=True, aliases=["Count"]),
+    Column(
+        "race_population", INT, "The city's people of that race.", nullable=True, aliases=["Count"]
+    ),
 ]
 _RACES = (
     "american_indian_and_alaska_native",
@@ -89,7 +101,7 @@ temperature = Table(
         MONTH,
         NORMAL,
         _CITY,
-        Column("country", NAME, "Always United States."),
+        Column("country", NAME, "The city's country, always United States."),
         *_COORDINATES,
     ],
     key=["iport", "month"],

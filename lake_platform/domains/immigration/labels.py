@@ -8,7 +8,7 @@ from lake_platform.domains.immigration.label_program import read_labels
 CODE, NAME = text(64), text(256)
 PLACE = Column("place", NAME, "The US city in one spelling, as NEWARK, NJ. Join cities on it.")
 
-_LABEL = Column("label", NAME, "As the label file has it.")
+_LABEL = Column("label", NAME, "What the code stands for, as the label file has it.")
 _LABELS = [
     Column("label_set", CODE, "The SAS format: i94prtl, i94cntyl, i94addrl or i94model."),
     Column("code", CODE, "The value in the arrivals."),
@@ -49,7 +49,11 @@ i94port = Table(
     columns=[
         *_PORT,
         replace(PLACE, nullable=True),
-        Column("is_regular", BOOLEAN, "False for No PORT Code, Collapsed and unknown ports."),
+        Column(
+            "is_regular",
+            BOOLEAN,
+            "Whether it is a real port: not No PORT Code, Collapsed or unknown.",
+        ),
         _LABEL,
     ],
     key=["port_code"],

@@ -5,7 +5,10 @@ import re
 
 from lake_platform import INT, BadInputError, Column, Offer
 
-YEAR_AND_MONTH = [Column("i94yr", INT), Column("i94mon", INT)]
+YEAR_AND_MONTH = [
+    Column("i94yr", INT, "The year of arrival."),
+    Column("i94mon", INT, "The month of arrival, 1 to 12."),
+]
 
 _NUMBERS = {
     name.lower(): number

@@ -44,13 +44,18 @@ source = Source(
             "state", _ANSWER, "The state's name.", aliases=["uf"], fold=True, missing_text=_MISSING
         ),
         Column(
-            "sex", _ANSWER, "homem or mulher.", aliases=["sexo"], fold=True, missing_text=_MISSING
+            "sex",
+            _ANSWER,
+            "Sex: homem or mulher.",
+            aliases=["sexo"],
+            fold=True,
+            missing_text=_MISSING,
         ),
         Column("age", INT, "Age.", unit="years", aliases=["idade"], nullable=True),
         Column(
             "color",
             _ANSWER,
-            "branca, preta, parda, amarela, indigena or ignorado.",
+            "Colour or race: branca, preta, parda, amarela, indigena or ignorado.",
             aliases=["cor"],
             fold=True,
             missing_text=_MISSING,

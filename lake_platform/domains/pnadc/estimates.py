@@ -25,24 +25,43 @@ GROUPS = [
 ]
 SUBGROUP = [
     Column("geography", LABEL, "brasil, or the name of a region or a state."),
-    Column("geography_level", LABEL, "country, region or state."),
+    Column("geography_level", LABEL, "The kind of place: country, region or state."),
     Column("state_id", INT, "A state's code, to join ibge_states.", nullable=True),
-    Column("population_group", LABEL, f"{', '.join(GROUPS)}. Adult women are aged 20 to 40."),
+    Column(
+        "population_group",
+        LABEL,
+        f"Which people: {', '.join(GROUPS)}. Adult women are aged 20 to 40.",
+    ),
 ]
 RESULT = [
-    Column("indicator", LABEL, f"{', '.join(indicator.name for indicator in PUBLISHED)}."),
-    Column("estimate", FLOAT, "Rates are fractions. NULL when nobody has a value.", nullable=True),
-    Column("standard_error", FLOAT, "NULL for a zero estimate or one UPA.", nullable=True),
+    Column("indicator", LABEL, f"What is estimated: {', '.join(i.name for i in PUBLISHED)}."),
+    Column(
+        "estimate",
+        FLOAT,
+        "The weighted figure. Rates are fractions. NULL when nobody has a value.",
+        nullable=True,
+    ),
+    Column(
+        "standard_error",
+        FLOAT,
+        "Its sampling error. NULL for a zero estimate or one UPA.",
+        nullable=True,
+    ),
     Column("ci_low", FLOAT, "The lower end of the 95% interval.", nullable=True),
     Column("ci_high", FLOAT, "The upper end of the 95% interval.", nullable=True),
     Column(
         "grade",
         text(1),
-        "IBGE's, by coefficient of variation: A to 5%, B to 15%, C to 30%, D to 50%, E above.",
+        "IBGE's grade of precision, by coefficient of variation: A to 5%, B to 15%, C to 30%, "
+        "D to 50%, E above.",
         nullable=True,
     ),
     Column("sample_size", INT, "The respondents behind the estimate."),
-    Column("method", LABEL, "bootstrap with replicate weights, else linearization."),
+    Column(
+        "method",
+        LABEL,
+        "How the error was found: bootstrap with replicate weights, else linearization.",
+    ),
 ]
 
 

@@ -151,6 +151,11 @@ clean_pnadc_deflators = Table(
     columns=[YEAR, QUARTER, STATE_ID, *deflators.columns[3:]],
     key=["year", "quarter", "state_id"],
     routine_rejects=["rolling_quarter", "superseded"],
+    reject_reasons={
+        "rolling_quarter": "The index is for three months that are no calendar quarter.",
+        "superseded": "Another file of indexes reaches further.",
+        "invalid_value": "The index is zero or negative.",
+    },
 )
 
 _REAL = "at the prices of the deflators' last quarter; NULL while there is no deflator"
@@ -166,21 +171,41 @@ clean_pnadc_microdata = Table(
         Column("state", LABEL, "The state's name."),
         Column("region", LABEL, "The region's name."),
         *_DESIGN,
-        Column("area", LABEL, "urbana or rural (V1022)."),
-        Column("sex", LABEL, "homem or mulher (V2007)."),
+        Column("area", LABEL, "Where they live: urbana or rural (V1022)."),
+        Column("sex", LABEL, "Sex: homem or mulher (V2007)."),
         _AGE,
-        Column("color", LABEL, "branca, preta, amarela, parda, indigena or ignorado (V2010)."),
-        Column("education", LABEL, "From sem instrucao to superior completo (VD3004)."),
+        Column(
+            "color",
+            LABEL,
+            "Colour or race: branca, preta, amarela, parda, indigena or ignorado (V2010).",
+        ),
+        Column(
+            "education",
+            LABEL,
+            "Level of education, from sem instrucao to superior completo (VD3004).",
+        ),
         Column("has_degree", BOOLEAN, "Finished higher education; from age 5.", nullable=True),
-        Column("in_labour_force", BOOLEAN, "From age 14 (VD4001).", nullable=True),
-        Column("employed", BOOLEAN, "NULL outside the labour force (VD4002).", nullable=True),
+        Column(
+            "in_labour_force",
+            BOOLEAN,
+            "Working or looking for work; from age 14 (VD4001).",
+            nullable=True,
+        ),
+        Column(
+            "employed", BOOLEAN, "Has work. NULL outside the labour force (VD4002).", nullable=True
+        ),
         *_AMOUNTS,
-        Column("real_income", FLOAT, f"income {_REAL}.", nullable=True),
-        Column("real_actual_income", FLOAT, f"actual_income {_REAL}.", nullable=True),
+        Column("real_income", FLOAT, f"Usual income {_REAL}.", nullable=True),
+        Column("real_actual_income", FLOAT, f"Income received {_REAL}.", nullable=True),
         *_REPLICATE_WEIGHTS,
     ],
     key=["year", "quarter", "upa", "household", "panel", "person"],
     partition_by=QUARTERS,
+    reject_reasons={
+        "other_quarter": "The respondent belongs to another quarter than the file.",
+        "unknown_state": "The state's code is not on IBGE's list.",
+        "invalid_value": "A weight is negative, or a code is not in IBGE's dictionary.",
+    },
     optional_inputs=[clean_pnadc_deflators.name],
     checks=[Check("incomes_deflated", "Each income has a deflator.", blocking=False)],
 )

@@ -94,9 +94,15 @@ SOURCE_MONTH = Column(
 )
 PICKUP_AT = _time("pickup", "When the meter started")
 PICKUP_DATE = Column("pickup_date", DATE, "The day of pickup_at.")
-PASSENGERS = Column("passenger_count", INT, "As the driver entered it.", nullable=True)
+PASSENGERS = Column(
+    "passenger_count", INT, "Passengers, as the driver entered them.", nullable=True
+)
 DISTANCE = Column(
-    "trip_distance", _AMOUNT, "NULL past 500, which is a meter fault.", unit="miles", nullable=True
+    "trip_distance",
+    _AMOUNT,
+    "The distance on the meter. NULL past 500, which is a meter fault.",
+    unit="miles",
+    nullable=True,
 )
 PICKUP_ZONE = Column(
     "pickup_location_id", INT, "The zone where the meter started.", aliases=["PULocationID"]
@@ -133,10 +139,10 @@ _CHARGES = [
     _money("tolls_amount", "Tolls."),
 ]
 _LATER_CHARGES = [
-    _money("improvement_surcharge", "Levied since 2015."),
-    _money("congestion_surcharge", "Levied since 2019."),
-    _money("airport_fee", "For pickups at LaGuardia and JFK."),
-    _money("cbd_congestion_fee", "For Manhattan's congestion zone, since 2025."),
+    _money("improvement_surcharge", "The taxi improvement surcharge, levied since 2015."),
+    _money("congestion_surcharge", "New York State's congestion surcharge, levied since 2019."),
+    _money("airport_fee", "The fee for pickups at LaGuardia and JFK."),
+    _money("cbd_congestion_fee", "The toll for Manhattan's congestion zone, since 2025."),
 ]
 
 source = Source(
@@ -153,15 +159,17 @@ source = Source(
     encoding="windows-1252",
     takes_some_columns=True,
     columns=[
-        Column("vendor_id", INT, nullable=True),
+        Column("vendor_id", INT, "TLC's code of the firm that supplied the record.", nullable=True),
         PICKUP_AT,
         _time("dropoff", "When the meter stopped"),
         PASSENGERS,
         DISTANCE,
         PICKUP_ZONE,
         DROPOFF_ZONE,
-        Column("rate_code_id", INT, nullable=True, aliases=["rate_code"]),
-        Column("payment_type", INT, nullable=True),
+        Column(
+            "rate_code_id", INT, "TLC's code of the tariff.", nullable=True, aliases=["rate_code"]
+        ),
+        Column("payment_type", INT, "TLC's code of the way of paying.", nullable=True),
         *_CHARGES,
         *(replace(column, absent="anywhere") for column in _LATER_CHARGES),
         TOTAL,
@@ -210,6 +218,15 @@ clean_taxi_trips = Table(
         Check("month_matches_name", "Most pickups are in the month that the file is named for."),
         Check("vendors_present", "Few rows lack a vendor.", blocking=False),
     ],
+    reject_reasons={
+        "reversal": "A negative total, which cancels another record.",
+        "reversed": "A reversal cancelled this trip.",
+        "missing_vendor": "The record does not say which firm supplied it.",
+        "zero_distance": "The meter shows no distance.",
+        "unknown_zone": "A zone is not on TLC's list.",
+        "stray_date": "The pickup is more than a month away from the month of its file.",
+        "duplicate": "An earlier record has the same times, zones, passengers, distance and total.",
+    },
     serve=Warehouse("trip", sort_by=["pickup_date"]),
     max_age_days=_MAX_AGE_DAYS,
 )

@@ -35,7 +35,13 @@ STATION = Setting("weather_station", "The GHCN station.", "USW00094728", pattern
 UNITS = Setting(
     "weather_units", "For files that leave them open.", choices=["standard", "metric", "tenths"]
 )
-_ELEMENTS = ("awnd", "prcp", "snow", "tmax", "tmin")
+_ELEMENTS = {
+    "awnd": "Mean wind speed",
+    "prcp": "Rain and melted snow",
+    "snow": "Snowfall",
+    "tmax": "The highest temperature",
+    "tmin": "The lowest temperature",
+}
 _READING = decimal(9, 2)
 _BY_STATION_HEADER = b"ID,DATE,ELEMENT,DATA_VALUE,M_FLAG,Q_FLAG,S_FLAG,OBS_TIME\n"
 
@@ -58,8 +64,8 @@ def _require_readings(headings: Sequence[str], partition: str) -> None:
         raise BadInputError("is missing the columns PRCP, SNOW, TMAX, TMIN and AWND, or value.")
 
 
-def _in_some_forms(name: str, type_: DataType, *aliases: str) -> Column:
-    return Column(name, type_, nullable=True, absent="anywhere", aliases=aliases)
+def _in_some_forms(name: str, type_: DataType, description: str, *aliases: str) -> Column:
+    return Column(name, type_, description, nullable=True, absent="anywhere", aliases=aliases)
 
 
 source = Source(
@@ -80,15 +86,21 @@ source = Source(
     encoding="windows-1252",
     takes_some_columns=True,
     columns=[
-        Column("date", DATE),
-        _in_some_forms("station", TEXT, "ID"),
-        *(_in_some_forms(element, _READING) for element in _ELEMENTS),
-        *(_in_some_forms(f"{element}_attributes", TEXT) for element in _ELEMENTS),
-        _in_some_forms("element", TEXT, "datatype"),
-        _in_some_forms("value", _READING),
-        _in_some_forms("attributes", TEXT),
-        _in_some_forms("data_value", _READING),
-        _in_some_forms("q_flag", TEXT),
+        Column("date", DATE, "The day."),
+        _in_some_forms("station", TEXT, "GHCN's code of the station.", "ID"),
+        *(
+            _in_some_forms(element, _READING, f"{meaning}, in the file's units.")
+            for element, meaning in _ELEMENTS.items()
+        ),
+        *(
+            _in_some_forms(f"{element}_attributes", TEXT, f"NOAA's flags on {element}.")
+            for element in _ELEMENTS
+        ),
+        _in_some_forms("element", TEXT, "In a long file, what the row measures.", "datatype"),
+        _in_some_forms("value", _READING, "The reading, in the API's results."),
+        _in_some_forms("attributes", TEXT, "NOAA's flags on value."),
+        _in_some_forms("data_value", _READING, "The reading, in a by-station file."),
+        _in_some_forms("q_flag", TEXT, "The quality check that data_value failed, if any."),
     ],
 )
 
@@ -105,7 +117,7 @@ clean_weather = Table(
     name="clean_weather",
     layer=Layer.SILVER,
     description="Each row of each weather file, in metric units and without flagged values.",
-    columns=[Column("arrival", BIGINT, "Higher for a row that came later."), *_DAY],
+    columns=[Column("arrival", BIGINT, "The order of loading: higher for a later row."), *_DAY],
     key=["arrival"],
     checks=[Check("units_are_settled", "Each file's values fit exactly one set of units.")],
     parameters=lambda settings: {
@@ -113,6 +125,10 @@ clean_weather = Table(
         "units": settings[UNITS] or None,
     },
     routine_rejects=["other_station", "other_element"],
+    reject_reasons={
+        "other_station": "The reading is from another weather station.",
+        "other_element": "The reading is not of wind, rain, snow or temperature.",
+    },
 )
 
 daily_weather = Table(
@@ -122,7 +138,9 @@ daily_weather = Table(
     columns=[
         *_DAY,
         Column(
-            "weather_class", TEXT, "snow if any fell, else rain from 1 mm, else dry; or unknown."
+            "weather_class",
+            TEXT,
+            "The kind of day: snow if any fell, else rain from 1 mm, else dry; or unknown.",
         ),
     ],
     key=["date"],
