@@ -34,7 +34,8 @@ def dashboard(port: int, host: str, build_only: bool) -> None:
             raise
         say(f"Warning: {settings.redact(describe(error))}\nThe last good pages are served.")
     if build_only:
-        click.echo(site)
+        # With the slash, `cp -r` and `rsync` take the folder and not the link to it.
+        click.echo(f"{site}/")
         return
     try:
         listener = socket.create_server((host, port), backlog=2048)

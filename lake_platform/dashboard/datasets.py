@@ -1,9 +1,11 @@
 """Finds a domain's page, runs its queries, and packs their rows for the browser."""
 
+import sys
 from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -16,8 +18,13 @@ from lake_platform.dashboard.layout import Data, Page
 from lake_platform.declarations.domain import Domain
 from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.question import Question
+from lake_platform.declarations.validation import placed
 from lake_platform.lake.catalog import Catalog
 from lake_platform.reading.answers import answer, expanded
+
+
+class LayoutError(UsageError):
+    """A mistake in a `page.py`. Its message quotes no row, so readers may see it."""
 
 
 def has_page(domain: Domain) -> bool:
@@ -25,9 +32,13 @@ def has_page(domain: Domain) -> bool:
 
 
 def page_of(domain: Domain) -> Page:
-    page = getattr(import_module(f"{domain.package}.page"), "page", None)
+    try:
+        page = getattr(import_module(f"{domain.package}.page"), "page", None)
+    except Exception as error:
+        file = Path(sys.modules[domain.package].__path__[0], "page.py")
+        raise LayoutError(str(placed(error, file))) from error
     if not isinstance(page, Page):
-        raise UsageError(f"page.py of {domain.name} must set `page = Page(...)`.")
+        raise LayoutError(f"page.py of {domain.name} must set `page = Page(...)`.")
     return page
 
 
@@ -49,11 +60,20 @@ def rows_of(
     return views.sql(sql).to_arrow_table()
 
 
+def require_filters(page: Page, rows: Mapping[str, pa.Table]) -> None:
+    """A filter that narrows nothing is misspelt, unless it is for data that is not loaded yet."""
+    for section in (s for s in page.sections if all(view.data.name in rows for view in s.views)):
+        columns = [name for view in section.views for name in rows[view.data.name].column_names]
+        for name in (filter_.dimension.column for filter_ in section.filters):
+            if name not in columns:
+                raise LayoutError(f"No data of {section.title!r} has a column {name} to filter by.")
+
+
 def packed(page: Page, data: Data, rows: pa.Table) -> Mapping[str, Any]:
     """Only the columns that the page uses, each as one list."""
     labels, numbers, filters = page.columns(data)
     if missing := (labels | numbers) - set(rows.column_names):
-        raise UsageError(f"{data.name} has no column {', '.join(sorted(missing))}.")
+        raise LayoutError(f"{data.name} has no column {', '.join(sorted(missing))}.")
     labels |= filters & set(rows.column_names)
     return {
         "length": len(rows),
@@ -64,7 +84,7 @@ def packed(page: Page, data: Data, rows: pa.Table) -> Mapping[str, Any]:
 
 def _question(name: str, catalog: Catalog) -> Question:
     if name not in catalog.questions:
-        raise UsageError(f"There is no question {name}.")
+        raise LayoutError(f"There is no question {name}.")
     return catalog.questions[name]
 
 
@@ -72,12 +92,16 @@ def _query(data: Data, domain: Domain, catalog: Catalog) -> exp.Expr:
     if data.question:
         question = _question(data.question, catalog)
         return expanded(question.sql_file, question.values(data.values))
-    folder = domain.tables[0].sql_folder
+    folder = domain.sql_folder
     tree = expanded(folder / "charts" / f"{data.name}.sql", {})
-    # A chart's SQL can read a file of questions/ by its name, with the default parameters.
-    defaults = {question.sql_file: question.values({}) for question in domain.questions}
+    # A chart's SQL can read a file of questions/ by its name.
+    questions = {question.sql_file: question for question in domain.questions}
     files = {t.name: folder / "questions" / f"{t.name}.sql" for t in tree.find_all(exp.Table)}
-    shared = {n: expanded(f, defaults.get(f, {})) for n, f in files.items() if f.exists()}
+    shared = {
+        name: expanded(file, questions[file].values(data.values) if file in questions else {})
+        for name, file in files.items()
+        if file.exists()
+    }
     return exp.expand(tree, shared, copy=False)  # type: ignore[arg-type]
 
 
@@ -85,7 +109,7 @@ def _labels(column: pa.ChunkedArray) -> Mapping[str, Any]:
     """Each text once, and runs of one text as a count, which keeps years of data small."""
     coded = column.cast(pa.string()).combine_chunks().dictionary_encode("encode")
     runs = pc.run_end_encode(coded.indices)
-    texts = {"texts": [text or "" for text in coded.dictionary.to_pylist()]}
+    texts = {"texts": coded.dictionary.to_pylist()}
     if len(runs.values) * 3 > len(column):
         return texts | {"codes": coded.indices.to_pylist()}
     return texts | {"codes": runs.values.to_pylist(), "ends": runs.run_ends.to_pylist()}

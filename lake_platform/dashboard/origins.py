@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 
 from lake_platform.build.recipe import Recipe
-from lake_platform.reading.lineage import column_lineage
+from lake_platform.reading.lineage import Origin, column_lineage
 
-Origins = dict[str, dict[str, list[tuple[str, str]]]]
-"""By table and column: each source, lookup or table computed in Python, with its column."""
+Origins = dict[str, dict[str, list[Origin]]]
+"""By table and column: each source or lookup with its column, or the table where the trail ends.
+
+A column whose own origin is unknown is left out.
+"""
 
 
 def origins_of(recipes: Mapping[str, Recipe]) -> Origins:

@@ -3,29 +3,28 @@
 import json
 import logging
 import shutil
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-
-import jinja2
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step, describe, is_transient
 from lake_platform.build.steps import attempt
 from lake_platform.dashboard.builds import ASSET, RECORD, new_build, record_of, site_folder
 from lake_platform.dashboard.datasets import has_page
-from lake_platform.dashboard.domain_pages import DomainPage, build_domain
 from lake_platform.dashboard.origins import origins_of
+from lake_platform.dashboard.pages import BuiltPage, PageBuilder
+from lake_platform.dashboard.rendering import render_site
 from lake_platform.dashboard.scripts import bundling_script
 from lake_platform.dashboard.staleness import code_version, published_in, state_of
-from lake_platform.dashboard.status import statuses, without_rows
+from lake_platform.dashboard.status import statuses
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.partitions import WHOLE
+from lake_platform.domains import BUILT_IN
 from lake_platform.reading.status import Status
 
 log = logging.getLogger(__name__)
-_HERE = Path(__file__).parent
 _PAGES_AT_ONCE = 2
 
 
@@ -46,60 +45,33 @@ def _build_site(deployment: Deployment) -> None:
         if not script.exists():
             raise LakeError("The package vl-convert-python could not bundle the chart scripts.")
         shutil.copyfile(script, build / script.name)
-    if failed := [f"The page {p.domain.name}: {describe(p.error)}" for p in pages if p.error]:
+    if failed := [f"The page {p.folder}: {describe(p.error)}" for p in pages if p.error]:
         raise LakeError("\n".join(failed))
 
 
-def _write(deployment: Deployment, before: Path, build: Path, script: str) -> list[DomainPage]:
-    catalog, settings = deployment.catalog, deployment.settings
+def _write(deployment: Deployment, before: Path, build: Path, script: str) -> Sequence[BuiltPage]:
+    catalog = deployment.catalog
     # Every page reads this one snapshot. A load that lands meanwhile leaves the site stale.
     status, version = Status(deployment), code_version(catalog)
     published, state, earlier = published_in(status), state_of(status), record_of(before)
-    recipes = deployment.graph.recipes
+    builder = PageBuilder(deployment, published, version, before, build)
     with ThreadPoolExecutor(_PAGES_AT_ONCE) as pool:
         building = [
-            pool.submit(
-                build_domain, deployment, d, published, version, before / name, build / name
-            )
-            for name, d in catalog.domains.items()
-            if has_page(d) and any(published[table] for table in d.tables)
+            pool.submit(builder.domain_page, domain)
+            for domain in catalog.domains.values()
+            if has_page(domain) and any(published[table] for table in domain.tables)
         ]
         tables = statuses(status)
-        origins = earlier["origins"] if earlier.get("version") == version else origins_of(recipes)
+        building += [
+            pool.submit(builder.table_page, tables[table.name])
+            for table, loads in published.items()
+            if loads and table.domain not in BUILT_IN
+        ]
+        is_traced = earlier.get("version") == version
+        origins = earlier["origins"] if is_traced else origins_of(deployment.graph.recipes)
     built = (future.result() for future in building)
     pages = [page for page in built if page.error or page.content["sections"]]
-
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    templates.filters["thousands"] = "{:,}".format
-    templates.filters["without_rows"] = without_rows
-    templates.filters["cause"] = lambda error: without_rows(settings.redact(describe(error)))
-    templates.globals |= {
-        "catalog": catalog,
-        "recipes": recipes,
-        "tables": tables,
-        "origins": origins,
-        "pages": pages,
-        "built_at": datetime.now(UTC),
-        "vega": script,
-    }
-
-    def render(template: str, path: str, **values: object) -> None:
-        html = templates.get_template(template).render(path=path, **values)
-        (build / path).parent.mkdir(exist_ok=True)
-        (build / path).write_text(html, encoding="utf-8")
-
-    for name in ("index.html", "health.html", "catalog.html"):
-        render(name, name)
-    for page in pages:
-        render("domain.html", f"{page.domain.name}/index.html", page=page)
-    shutil.copytree(_HERE / "static", build, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    render_site(status, tables, pages, origins, build, script)
     retry = any(is_transient(p.error) for p in pages if p.error)
     record = {"state": None if retry else state, "version": version, "origins": origins}
     (build / RECORD).write_text(json.dumps(record | {"build": build.name}))

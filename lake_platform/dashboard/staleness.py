@@ -28,12 +28,14 @@ def state_of(status: Status) -> str:
             table.warnings,
             table.waits_for,
             table.passed_over,
+            table.rolled_back,
             [detail.state for detail in table.details],
         )
         for table in health_of(status)
     ]
-    version = code_version(status.deployment.catalog)
-    return digest(load_ids(published_in(status)), sorted(failures), tables, version)
+    deployment = status.deployment
+    code = code_version(deployment.catalog), deployment.settings.max_age_days
+    return digest(load_ids(published_in(status)), sorted(failures), tables, *code)
 
 
 def published_in(status: Status) -> Published:
@@ -54,4 +56,9 @@ def code_version(catalog: Catalog) -> str:
         folders += map(Path, getattr(sys.modules.get(domain.package), "__path__", ()))
         folders += {table.sql_folder for table in domain.tables}
     files = (file for folder in folders for file in sorted(folder.rglob("*")))
-    return digest([file.read_bytes().hex() for file in files if file.suffix in _CODE_SUFFIXES])
+    return digest([file.read_bytes().hex() for file in files if _is_code(file)])
+
+
+def _is_code(file: Path) -> bool:
+    """Of CSV files, only the names that charts use: a lookup's change shows in its table's load."""
+    return file.suffix in _CODE_SUFFIXES or file.match("charts/*.csv")

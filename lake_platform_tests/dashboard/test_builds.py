@@ -1,5 +1,6 @@
 import re
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -61,22 +62,40 @@ def test_site_is_rebuilt_only_when_the_lake_has_changed(shop):
     assert len(list(first.parent.iterdir())) == 2
 
 
-def test_own_domain_is_in_health_and_catalog_with_no_code(shop):
-    assert 'data-table="health"' in (site_of(shop) / "health.html").read_text()
-    assert "raw_health:</span> buyer" in (site_of(shop) / "catalog.html").read_text()
+def test_the_printed_folder_can_be_copied(shop):
+    printed = shop("dashboard", "--build-only").stdout.strip()
+    subprocess.run(["cp", "-r", printed, shop.folder / "copy"], check=True)
+    assert (shop.folder / "copy/shop/totals.csv").read_text().split() == ["sold", "7"]
 
 
-def test_failed_load_marks_every_page_keeps_the_figures_and_quotes_no_row(shop, browser):
-    shop.put("shop/sales.csv", "buyer,sold\n" + "carla,many\n" * 20)
-    assert "carla" in shop.fails("run", "shop")
-    shop("dashboard", "--build-only")
-    visitor = Visitor(browser, site_of(shop).as_uri())
-    for path in ("index.html", "catalog.html", "health.html", "shop/index.html"):
-        assert "Stale data in shop" in visitor.open(path).text()
-    assert visitor.figure("Sold") == ["7"]
-    assert "20 of 20 rows are unreadable" in visitor.open("health.html").text()
-    files = [file for file in site_of(shop).rglob("*") if file.is_file()]
-    assert not [file for file in files if b"carla" in file.read_bytes()]
+def test_a_table_keeps_its_page_when_a_new_column_fails_to_load(shop):
+    file = shop.folder / "domains/health/__init__.py"
+    file.write_text(file.read_text().replace('"sold"', '"bought"'))
+    assert "dashboard" not in shop.fails("run", "health").replace("building the dashboard", "")
+    assert "sold," in (site_of(shop) / "table-health/columns.csv").read_text()
+    assert "could not be rebuilt" not in health_page(shop)
+
+
+def test_a_change_of_the_allowed_age_reaches_the_site(shop):
+    for days in (1000, 2000):
+        shop.env["LAKE_MAX_AGE_DAYS"] = str(days)
+        shop("dashboard", "--build-only")
+        deadline = shop.value(f"select (min(loaded_at)::date + {days})::varchar from ledger")
+        assert f'data-from="{deadline}' in health_page(shop)
+
+
+def test_a_mistake_in_a_layout_is_named(shop):
+    chart = 'charts=[Chart("Sold", sold.data, by=[Dimension("sold", "")], measures=[sold.measure]'
+    for options, said in [
+        ('filters=[Filter(Dimension("stoer", "Store"))]', "a column stoer to filter by"),
+        (f'{chart}, kind="pie")]', "page.py, line 5: kind is one of bars"),
+        (f"{chart})]".replace("Sold", "{stoer}"), "{stoer} in a title is no filter"),
+    ]:
+        layout = PAGE.replace("Data, ", "Chart, Data, Dimension, Filter, ", 1)
+        page = layout.replace("figures=[sold]", f"figures=[sold], {options}")
+        (shop.folder / "domains/shop/page.py").write_text(page)
+        assert said in shop.fails("dashboard", "--build-only")
+        assert said in health_page(shop)
 
 
 def test_failing_page_keeps_its_figures_while_the_rest_is_rebuilt(shop):
@@ -152,9 +171,9 @@ def test_page_in_the_manual_draws_and_drills(shop, browser):
         (shop.folder / path).parent.mkdir(exist_ok=True)
         (shop.folder / path).write_text(code)
     shop("run", "orders")
-    visitor = Visitor(browser, site_of(shop).as_uri()).open("orders/index.html")
-    visitor.click_bar("Sales by store", "007")
-    assert visitor.numbers("Sales by day in 007") == [["2024-01-13", "25.00"]]
+    with Visitor(browser, site_of(shop).as_uri()) as visitor:
+        visitor.open("orders/index.html").click_bar("Sales by store", "007")
+        assert visitor.numbers("Sales by day in 007") == [["13 Jan 2024", "25.00"]]
 
 
 def test_busy_port_is_named(shop):

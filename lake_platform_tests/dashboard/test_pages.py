@@ -1,13 +1,13 @@
 import csv
 import io
+import re
 from datetime import datetime, timedelta
 
+import pandas as pd
 import pytest
 import requests
 
-from lake_platform_tests.conftest import require_program
 from lake_platform_tests.dashboard.visiting import Visitor, serving, site_of
-from lake_platform_tests.harness.browser import chromium
 from lake_platform_tests.harness.driver import Lake
 
 DOMAINS = ["climate", "ibge", "immigration", "pnadc", "taxi"]
@@ -23,6 +23,13 @@ def lake(tmp_path_factory):
     zones = lake.inbox / "taxi_zones" / "taxi_zone_lookup.csv"
     text = zones.read_text().replace("Sample zone 1,", f"{MARKUP},")
     zones.write_text(text.replace("Sample zone 2,", f"{FORMULA},"))
+    # The last days of January's file are moved into February.
+    january = lake.inbox / "taxi_trips" / "yellow_tripdata_2024-01.parquet"
+    trips = pd.read_parquet(january)
+    trips.loc[trips.index[-100:], ["tpep_pickup_datetime", "tpep_dropoff_datetime"]] += timedelta(
+        days=5
+    )
+    trips.to_parquet(january)
     lake("run", *DOMAINS)
     return lake
 
@@ -33,170 +40,190 @@ def url(lake):
         yield url
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """One for the module, since each visitor has cookies, a cache and a clock of their own."""
-    require_program("chromium")
-    with chromium() as launched:
-        yield launched
-
-
 @pytest.fixture
 def visitor(browser, url):
-    visitor = Visitor(browser, url)
-    yield visitor
-    visitor.page.close()
-    assert visitor.complaints == []
+    with Visitor(browser, url) as visitor:
+        yield visitor
 
 
 def whole(number):
     return f"{number:,.0f}"
 
 
-def test_every_page_draws_at_phone_width_without_the_network(visitor):
-    visitor.page.set_viewport_size({"width": 375, "height": 800})
-    for path in PAGES:
-        page = visitor.open(path).page
-        assert "Generated data" in visitor.text()
-        assert "Stale" not in visitor.text()
-        assert page.evaluate("document.documentElement.scrollWidth") == 375, path
-        assert page.locator("nav a").count() == len(PAGES)
-        assert page.locator(".plot:not(:has(svg, table, .note))").count() == 0
-        assert bool(page.locator(".plot svg").count()) == ("/" in path)
+@pytest.mark.parametrize(("width", "theme"), [(1280, "light"), (375, "dark")])
+def test_every_page_draws_from_a_folder_fits_and_has_no_barrier(browser, lake, url, width, theme):
+    with Visitor(browser, site_of(lake).as_uri(), width) as visitor:
+        visitor.page.emulate_media(color_scheme=theme)
+        for path in PAGES:
+            page = visitor.open(path).page
+            assert "Generated data" in visitor.text()
+            assert not re.search("Stale|undefined|NaN|object Object|[{}]", visitor.text()), path
+            assert page.locator("nav a").count() == len(PAGES)
+            assert page.locator(".chart:visible .plot:empty").count() == 0
+            assert bool(page.locator(".plot svg").count()) == ("/" in path)
+            assert (path, visitor.overflow(), visitor.barriers()) == (path, 0, [])
+        background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        assert (max(map(int, re.findall(r"\d+", background))) < 50) == (theme == "dark")
 
 
-def test_site_works_from_a_folder_without_a_server(browser, lake, url):
-    visitor = Visitor(browser, site_of(lake).as_uri()).open("ibge/index.html")
-    assert visitor.figure("Cities") == [whole(lake.value("select count(*) from ibge_data_cities"))]
-    assert visitor.complaints == []
-
-
-def test_taxi_figures_follow_the_filters_and_survive_a_reload(visitor, lake):
-    totals = (
-        "select count(*), round(sum(total_amount)) "
-        "from trip join zone on location_id = pickup_location_id"
-    )
+def test_a_month_has_one_revenue_and_it_is_that_of_its_pickups(visitor, lake):
     visitor.open("taxi/")
-    shown = visitor.figure("Trips") + visitor.figure("Revenue (US$)")
-    assert shown == list(map(whole, lake.rows(totals)[0]))
+    assert visitor.figure("Trips") == whole(lake.value("select count(*) from trip"))
+    february = "service = 'yellow' and borough = 'Brooklyn' and {} = '2024-02'"
+    total = "select sum(total_amount) from trip join zone on location_id = pickup_location_id"
+    revenue = lake.value(f"{total} where {february.format('left(pickup_date::varchar, 7)')}")
+    assert whole(revenue) != whole(lake.value(f"{total} where {february.format('source_month')}"))
 
-    visitor.choose(service="yellow", month="2024-02", borough="Brooklyn")
-    visitor.page.reload()
-    visitor.settled()
-    where = "service = 'yellow' and source_month = '2024-02' and borough = 'Brooklyn'"
-    shown = visitor.figure("Trips") + visitor.figure("Revenue (US$)")
-    assert shown == list(map(whole, lake.rows(f"{totals} where {where}")[0]))
-    assert (
-        "Not narrowed by month or pickup borough" in visitor.chart("Revenue by week").inner_text()
-    )
-
-
-def test_a_click_drills_from_month_to_day_and_back(visitor, lake):
-    visitor.open("taxi/#service=yellow").click_bar("Revenue by month", "2024-02")
-    days = lake.rows(
-        "select pickup_date::varchar, round(sum(total_amount)), count(*) from trip "
-        "where service = 'yellow' and strftime(pickup_date, '%Y-%m') = '2024-02' "
-        "group by 1 order by 1"
-    )
-    assert visitor.numbers("Revenue by day in 2024-02") == [
-        [day, "Yellow", whole(revenue), whole(trips)] for day, revenue, trips in days
+    visitor.choose(service="yellow", borough="Brooklyn")
+    assert ["February 2024", "Yellow taxis", whole(revenue)] in [
+        row[:3] for row in visitor.numbers("Revenue by month")
     ]
-    visitor.page.get_by_text("← Back").click()
-    assert len(visitor.settled().numbers("Revenue by month")) == 3
+    visitor.press("Revenue by month", "Show the chart").click_bar("Revenue by month", "February")
+    assert visitor.figure("Revenue") == f"US$ {whole(revenue)}"
+    assert "Yellow taxis · February 2024 · Brooklyn" in visitor.card("Revenue").inner_text()
+    for title in ("Revenue by day in February 2024", "Revenue by zone in Brooklyn"):
+        if visitor.chart(title).get_by_role("button", name="Show all").count():
+            visitor.press(title, "Show all")
+        headings, *rows = visitor.download(title)
+        assert sum(float(row[headings.index("Revenue (US$)")]) for row in rows) == pytest.approx(
+            revenue
+        )
+    assert (
+        visitor.press("Revenue by day in February 2024", "Back").chart("Revenue by month").count()
+    )
 
 
-def test_real_trips_give_the_known_totals_and_the_routes_of_lake_ask(browser, real_lake):
+def test_tips_count_card_fares_and_rejected_trips_are_owned_up_to(visitor, lake):
+    visitor.open("taxi/")
+    tips = "select sum(tip_amount) / sum(fare_amount) from trip where payment_type = 'Credit card'"
+    assert visitor.figure("Card tips over fares") == f"{lake.value(tips):.1%}"
+    share = lake.value(
+        "select sum((record::json ->> 'total_amount')::double) / (select sum(total_amount) from trip) "
+        "from rejected.clean_taxi_trips"
+    )
+    assert visitor.figure("Left out as faulty") == f"{share:.1%}"
+    records = [int(row[1]) for row in visitor.shown("Records left out, by reason")]
+    assert sorted(records) == sorted(lake.rejects("clean_taxi_trips").values())
+
+
+def test_real_trips_give_the_known_totals_and_the_answers_of_lake_ask(browser, real_lake):
     lake = real_lake("taxi")
     lake("dashboard", "--build-only")
-    visitor = Visitor(browser, site_of(lake).as_uri()).open("taxi/index.html")
-    assert visitor.figure("Trips") + visitor.figure("Revenue (US$)") == ["617,887", "12,423,024"]
-    for chosen in ({}, {"month": "2020-03"}, {"month": "2020-03", "service": "green"}):
-        visitor.choose(**chosen)
-        assert [row[:2] for row in visitor.numbers("The ten busiest routes")] == [
+    with Visitor(browser, site_of(lake).as_uri()) as visitor:
+        visitor.open("taxi/index.html")
+        assert (visitor.figure("Trips"), visitor.figure("Revenue")) == ("617,887", "US$ 12,423,024")
+        assert [row[:2] for row in visitor.numbers("The busiest routes")] == [
             [f"{row['pickup_zone']} → {row['dropoff_zone']}", whole(row["trips"])]
-            for row in lake.ask("top-routes", count=10, **chosen)
+            for row in lake.ask("top-routes", count=10)
         ]
+        visitor.choose(month="2020-03")
+        [march] = [row for row in lake.ask("revenue-by-month") if row["month"] == "2020-03"]
+        assert visitor.figure("Revenue") == f"US$ {whole(march['revenue'])}"
 
 
-def test_markup_in_a_zone_name_stays_text(visitor):
-    visitor.open("taxi/").click_bar("Revenue by pickup borough", "Manhattan")
+def test_a_zone_name_stays_text_on_the_page_and_in_files(visitor, url, lake):
     title = "Revenue by zone in Manhattan"
-    visitor.chart(title).locator('.mark-rect path[aria-label*="<img"]').hover()
-    assert MARKUP in visitor.page.locator("#vg-tooltip-element").inner_text()
-    assert MARKUP in [row[0] for row in visitor.numbers(title)]
+    visitor.open("taxi/#borough=Manhattan&chart2.rows=all")
+    assert MARKUP in [row[0] for row in visitor.shown(title)]
     assert visitor.page.locator("img").count() == 0
-
-
-def test_download_has_the_totals_and_no_formula(url, lake):
     rows = list(csv.DictReader(io.StringIO(requests.get(f"{url}/taxi/trips_by_zone.csv").text)))
     assert sum(int(row["trips"]) for row in rows) == lake.value("select count(*) from trip")
     assert f"'{FORMULA}" in {row["zone"] for row in rows}
 
 
-def test_choosing_a_state_gives_its_own_mean_and_sets_its_region(visitor, lake):
-    [(women, income)] = lake.rows(
-        "select count(*), avg(income) from adult_women where state = 'bahia'"
+def test_a_state_gives_its_own_mean_and_implies_its_region_while_it_is_chosen(visitor, lake):
+    [(women, earners, income)] = lake.rows(
+        "select count(*), count(income), avg(income) from adult_women where state = 'sao paulo'"
     )
-    visitor.open("pnadc/").choose(state="bahia")
-    assert visitor.figure("Women in the sample") == [whole(women)]
-    assert visitor.figure("Mean income (R$ a month)") == [f"{income:,.2f}"]
-    assert visitor.chart("Mean income by state in Nordeste").count() == 1
-
-
-def test_estimate_is_shown_with_its_interval(visitor, lake):
-    [(estimate, low, high)] = lake.rows(
-        "select estimate, ci_low, ci_high from pnadc_estimates where geography = 'sudeste' "
-        "and population_group = 'women' and indicator = 'mean_income' "
-        "order by year desc, quarter desc limit 1"
+    visitor.open("pnadc/").choose(state="sao paulo")
+    assert visitor.figure("Women in the sample") == whole(women)
+    assert visitor.figure("Sample mean income") == f"R$ {income:,.2f} a month"
+    card = visitor.card("Sample mean income").inner_text()
+    assert all(words in card for words in ("unweighted", "São Paulo", f"{earners} respondents"))
+    assert visitor.filter("region").input_value() == "sudeste"
+    visitor.choose(state="~all")
+    assert visitor.figure("Women in the sample") == whole(
+        lake.value("select count(*) from adult_women")
     )
-    visitor.open("pnadc/").choose(1, population_group="women", region="sudeste")
-    assert visitor.figure("Mean income (R$ a month)", 1) == [
-        whole(estimate),
-        f"95% interval: {whole(low)} to {whole(high)}",
-    ]
 
 
-def test_no_mean_of_fewer_than_five_people_is_published(lake, url):
+def test_an_estimate_has_its_interval_and_a_weak_one_is_withheld(visitor, lake):
+    latest = "from pnadc_estimates qualify rank() over (order by year desc, quarter desc) = 1"
+    [(estimate, low, high, grade, size)] = lake.rows(
+        f"select estimate, ci_low, ci_high, grade, sample_size from ({latest}) "
+        "where geography = 'brasil' and population_group = 'women' and indicator = 'mean_income'"
+    )
+    visitor.open("pnadc/").choose(1, population_group="women")
+    assert visitor.figure("Weighted mean income", 1) == f"R$ {whole(estimate)} a month"
+    precision = f"95% interval: {whole(low)} to {whole(high)} · grade {grade} · {size} respondents"
+    assert precision in visitor.card("Weighted mean income", 1).inner_text()
+
+    state = lake.value(
+        f"select min(geography) from ({latest}) where population_group = 'women' "
+        "and indicator = 'unemployment_rate' and estimate = 0 and sample_size < 20"
+    )
+    visitor.choose(1, state=state)
+    assert visitor.figure("Unemployment rate", 1) == "Withheld"
+
+
+def test_the_files_hold_no_mean_of_a_few_people_and_no_impossible_interval(lake, url):
     def rows(name):
         return list(csv.DictReader((site_of(lake) / "pnadc" / name).read_text().splitlines()))
 
-    assert lake.value("select min(sample_size) from pnadc_estimates") < 5
-    assert min(int(row["sample_size"]) for row in rows("estimates.csv")) == 5
+    assert lake.value("select min(ci_low) from pnadc_estimates where sample_size >= 20") < 0
+    given = [row for row in rows("estimates.csv") if row["estimate"]]
+    assert min(int(row["sample_size"]) for row in given) == 20
+    assert min(float(row["ci_low"]) for row in given) >= 0
+    assert max(float(row["ci_high"]) for row in given if "rate" in row["indicator"]) <= 1
     assert min(int(r["with_income"]) for r in rows("women.csv") if r["sample_mean_income"]) == 5
 
 
-def test_hottest_countries_are_those_of_lake_ask(visitor, lake):
-    visitor.open("climate/").choose(year="2003")
-    assert [row[0] for row in visitor.numbers("The hottest countries in 2003")] == [
-        row["country_name"] for row in lake.ask("hottest-country", year=2003)
-    ]
+def test_typing_a_year_picks_it_and_a_second_click_keeps_the_country(visitor, lake):
+    visitor.open("climate/").filter("year").focus()
+    visitor.page.keyboard.type("2003", delay=40)
+    title = "The hottest countries in 2003"
+    hottest = [row["country_name"] for row in lake.ask("hottest-country", year=2003)]
+    assert [row[0] for row in visitor.settled().shown(title)][:10] == hottest
+    chosen = next(name for name in hottest if name != "Brazil")
+    for _ in range(2):
+        assert visitor.click_bar(title, chosen).filter("country").input_value() == chosen
 
 
-def test_arrivals_follow_the_purpose(visitor, lake):
-    visitor.open("immigration/").choose(visa="Business")
-    arrivals = lake.value("select count(*) from immigration where visa = 'Business'")
-    assert visitor.figure("Arrivals") == [whole(arrivals)]
+def test_arrivals_follow_the_visa_type(visitor, lake):
+    visitor.open("immigration/").choose(visa_type="B2")
+    arrivals = lake.value("select count(*) from immigration where visa_type = 'B2'")
+    assert visitor.figure("Arrivals") == whole(arrivals)
 
 
-def test_health_gives_rejects_by_reason(visitor, lake):
-    row = visitor.open("health.html").page.locator("[data-table=clean_taxi_trips]")
-    assert set(row.locator("[data-label=Rejected]").inner_text().splitlines()) == {
-        f"{count} {reason}" for reason, count in lake.rejects("clean_taxi_trips").items()
+def test_health_explains_each_reject(visitor, lake):
+    rows = visitor.rows(visitor.open("health.html").page.locator("#reasons"))
+    trips = {
+        reason: (meaning, count) for table, reason, meaning, count, _ in rows if "trips" in table
     }
+    assert {reason: int(count) for reason, (_, count) in trips.items()} == lake.rejects(
+        "clean_taxi_trips"
+    )
+    assert trips["zero_distance"][0] == "The meter shows no distance."
+    assert not [row for row in rows if row[2].startswith("A rule of")]
 
 
 def test_a_site_that_is_never_rebuilt_still_tells_its_age(visitor):
     visitor.page.clock.set_fixed_time(datetime.now() + timedelta(days=400, hours=1))
-    for path in ("index.html", "ibge/", "catalog.html", "health.html"):
-        assert "Stale data in taxi" in visitor.open(path).text()
+    for path in ("index.html", "health.html"):
+        assert re.search(r"New York taxis: \w+ has had no new data", visitor.open(path).text())
     row = visitor.page.locator("[data-table=trip_cube]").inner_text()
     assert "400 days ago" in row
     assert "Stale" in row and "Up to date" not in row
 
 
-def test_catalog_traces_a_column_through_silver_to_its_source(visitor):
+def test_catalog_traces_a_column_and_its_search_filters_marks_and_is_in_the_address(visitor):
     page = visitor.open("catalog.html#table-trip_cube").page
     origin = page.locator("#table-trip_cube [data-column=tips] [data-label='Comes from']")
     assert origin.inner_text().strip() == "raw_taxi_trips: tip_amount"
-    page.fill("#search", "dropoff_borough")
-    assert page.locator("details:visible").count() == 1
+    page.fill("#search", "no such thing")
+    assert "Nothing matches" in visitor.text()
+    page.fill("#search", "of trip_dist")
+    page.reload()
+    assert [row[0] for row in visitor.rows(page)] == ["distance"]
+    assert page.locator("mark").all_inner_texts() == ["of trip_dist"]
+    assert visitor.barriers() == []

@@ -1,87 +1,113 @@
-// Filters, groups and sums a page's datasets, and spells the results.
+// Filters, groups and sums a page's datasets. A label is text, or null where it is missing.
 "use strict";
 
-const TOTAL = "all";
 const collator = new Intl.Collator("en", { numeric: true });
+const isMissing = (value) => value === null || value === "";
 
 // Collation alone would ignore a minus sign.
-const inOrder = (a, b) => parseFloat(a) - parseFloat(b) || collator.compare(a, b);
+const inOrder = (a, b) =>
+  isMissing(a) - isMissing(b) || parseFloat(a) - parseFloat(b) || collator.compare(a, b);
 
-function unpack({ length, labels, numbers }) {
-  const texts = ({ texts, codes, ends }) => {
+function unpackAll(packed) {
+  const texts = ({ texts, codes, ends }, length) => {
     if (!ends) return codes.map((code) => texts[code]);
     const column = new Array(length);
     codes.forEach((code, run) => column.fill(texts[code], ends[run - 1] ?? 0, ends[run]));
     return column;
   };
-  const columns = Object.entries(labels).map(([name, packed]) => [name, texts(packed)]);
-  return { length, numbers, labels: Object.fromEntries(columns) };
+  return new Map(Object.entries(packed).map(([name, { length, labels, numbers }]) => [name, {
+    all: Array.from({ length }, (_, row) => row),
+    labels: new Map(Object.entries(labels).map(([column, each]) => [column, texts(each, length)])),
+    numbers: new Map(Object.entries(numbers)),
+  }]));
 }
 
-// The rows that have the chosen values. Of ready-made totals, only the fitting level is taken.
-function rowsOf(dataset, totals, chosen, grouped) {
-  let rows = Array.from({ length: dataset.length }, (_, row) => row);
-  for (const [name, column] of Object.entries(dataset.labels)) {
-    if (Object.hasOwn(chosen, name)) rows = rows.filter((row) => column[row] === chosen[name]);
-    else if (totals.includes(name)) {
-      const wantsTotal = !grouped.includes(name);
-      rows = rows.filter((row) => (column[row] === TOTAL) === wantsTotal);
+// Some rows of the dataset that `data` declares.
+class Rows {
+  constructor(data, dataset, rows = dataset.all) {
+    Object.assign(this, { data, dataset, rows });
+  }
+
+  has(column) {
+    return this.dataset.labels.has(column);
+  }
+
+  keep(column, wanted) {
+    const labels = this.dataset.labels.get(column);
+    return new Rows(this.data, this.dataset, this.rows.filter((row) => wanted(labels[row])));
+  }
+
+  // Those that have the given values, as far as there are such columns.
+  where(values) {
+    let found = this;
+    for (const [column, value] of values) {
+      if (this.has(column)) found = found.keep(column, (label) => label === value);
     }
+    return found;
   }
-  return rows;
-}
 
-function groupsOf(dataset, rows, columns) {
-  const groups = new Map();
-  for (const row of rows) {
-    const key = columns.map((name) => dataset.labels[name][row]).join("\0");
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(row);
+  // Of ready-made totals, only the level that fits the choice and the grouping is taken.
+  select(chosen, grouped = []) {
+    let found = this.where(chosen);
+    for (const column of this.data.totals.filter((name) => !chosen.has(name))) {
+      found = found.keep(column, (label) => (label === this.data.total) !== grouped.includes(column));
+    }
+    return found;
   }
-  return [...groups.values()];
-}
 
-function matching(dataset, rows, where) {
-  const wanted = Object.entries(where);
-  return rows.filter((row) => wanted.every(([name, text]) => dataset.labels[name][row] === text));
-}
+  // Without the mark of a total.
+  values(column) {
+    const labels = this.dataset.labels.get(column);
+    const found = new Set(this.rows.map((row) => labels[row]));
+    if (this.data.totals.includes(column)) found.delete(this.data.total);
+    return [...found];
+  }
 
-// A sum of nothing is missing, not zero.
-function evaluate(dataset, rows, measure) {
-  const own = matching(dataset, rows, measure.where);
-  const sum = (name) => {
-    const values = own.map((row) => dataset.numbers[name][row]).filter((value) => value !== null);
+  groups(column) {
+    const [labels, found] = [this.dataset.labels.get(column), new Map()];
+    for (const row of this.rows) {
+      if (!found.has(labels[row])) found.set(labels[row], new Rows(this.data, this.dataset, []));
+      found.get(labels[row]).rows.push(row);
+    }
+    return [...found];
+  }
+
+  // A sum of nothing is missing, not zero.
+  sum(column) {
+    const numbers = this.dataset.numbers.get(column);
+    const values = this.rows.map((row) => numbers[row]).filter((value) => value !== null);
     return values.length ? values.reduce((a, b) => a + b) : null;
-  };
-  const [total, divisor] = [sum(measure.column), measure.per ? sum(measure.per) : 1];
-  const [low, high] = measure.interval?.map(sum) ?? [null, null];
-  return { value: total !== null && divisor ? total / divisor : null, low, high };
-}
-
-const numberFormats = new Map();
-
-function spellNumber(value, { unit, digits }) {
-  if (value === null) return "–";
-  const style = unit === "%" ? "percent" : "decimal";
-  if (!numberFormats.has(style + digits)) {
-    const options = { style, minimumFractionDigits: digits, maximumFractionDigits: digits };
-    numberFormats.set(style + digits, new Intl.NumberFormat("en", options));
   }
-  return numberFormats.get(style + digits).format(value);
+
+  texts(column) {
+    return column ? this.values(column).filter(Boolean).join(" ") : "";
+  }
+
+  of(measure) {
+    return this.where(Object.entries(measure.where));
+  }
+
+  // A value, or a reason why it is withheld.
+  hasAny(measure) {
+    const own = this.of(measure);
+    return own.sum(measure.column) !== null || Boolean(own.texts(measure.caution));
+  }
+
+  evaluate(measure) {
+    const own = this.of(measure);
+    const [total, divisor] = [own.sum(measure.column), measure.per ? own.sum(measure.per) : 1];
+    const [low, high] = measure.interval?.map((column) => own.sum(column)) ?? [null, null];
+    return {
+      value: total !== null && divisor ? total / divisor : null, low, high,
+      respondents: measure.respondents && own.sum(measure.respondents),
+      grade: own.texts(measure.grade),
+      caution: own.texts(measure.caution),
+    };
+  }
 }
 
-function spellInterval({ low, high }, measure) {
-  return low === null ? "–" : `${spellNumber(low, measure)} to ${spellNumber(high, measure)}`;
-}
-
-function spellMeasure({ label, unit }) {
-  return unit && unit !== "%" ? `${label} (${unit})` : label;
-}
-
-function spellLabel(text, dimension) {
-  if (!text) return "Not stated";
-  if (!dimension.capitalize) return text;
-  const capital = (word, at) =>
-    at && /^(d[aeo]s?|e|na|of|and|or)$/.test(word) ? word : word[0].toUpperCase() + word.slice(1);
-  return text.toLowerCase().replaceAll("_", " ").replace(/\p{L}+/gu, capital);
+// Largest first, and those without a value last.
+function ranked(entries, ascending, valueOf) {
+  const lacks = (entry) => valueOf(entry) === null;
+  return entries.toSorted((a, b) => lacks(a) - lacks(b) || (valueOf(b) - valueOf(a)) * (ascending ? -1 : 1));
 }

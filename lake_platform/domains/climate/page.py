@@ -1,7 +1,5 @@
 """The dashboard's page on temperatures."""
 
-from dataclasses import replace
-
 from lake_platform.dashboard.layout import (
     Chart,
     Data,
@@ -13,18 +11,45 @@ from lake_platform.dashboard.layout import (
     Section,
 )
 
-YEAR = Dimension("year", "Year", ordered=True)
+YEAR = Dimension("year", "Year", ordered=True, period="year")
 COUNTRY = Dimension("country", "Country")
 RANKED_COUNTRY = Dimension("country_name", "Country")
+_ALL_COUNTRIES = {"count": "1000"}
 
-YEARS = Data("yearly_temperatures")
+YEARS = Data("yearly_temperatures", about="Yearly mean over land")
+WARMING = Data(
+    "largest_warming",
+    question="largest-warming",
+    values=_ALL_COUNTRIES,
+    about="{to_year} against {from_year}",
+)
+OUTLOOK = Data(
+    "best_country_to_live",
+    question="best-country-to-live",
+    values=_ALL_COUNTRIES,
+    about="Projected to {year}",
+)
+
 TEMPERATURE = Measure("Mean temperature", "temperature", unit="°C", digits=2)
+CHANGE = Measure("Change", "warming", unit="°C", digits=2)
+TREND = Measure("Trend", "trend_per_decade", unit="°C a decade", digits=2)
+PENALTY = Measure("Penalty", "penalty", unit="points", digits=2)
 
 _YEARS = Section(
     "Temperatures by country and year",
-    note="A year counts only if all of its twelve months have a reading.",
+    note="A country's year counts only if all of its twelve months have a reading. Territories "
+    "count as countries.",
     filters=[Filter(YEAR, start=""), Filter(COUNTRY, start="Brazil")],
-    figures=[Figure(YEARS, replace(TEMPERATURE, label="{country} in {year}"))],
+    figures=[
+        Figure(YEARS, TEMPERATURE, title="Hottest in {year}", leader=COUNTRY),
+        Figure(YEARS, TEMPERATURE, title="Coldest in {year}", leader=COUNTRY, ascending=True),
+        Figure(YEARS, TEMPERATURE, title="{country} in {year}", compare=[YEAR]),
+        Figure(
+            Data("coverage", caveat="caveat", about="Worldwide"),
+            Measure("Countries with a full year", "countries"),
+            compare=[YEAR],
+        ),
+    ],
     charts=[
         Chart(
             "The hottest countries in {year}",
@@ -32,44 +57,55 @@ _YEARS = Section(
             by=[COUNTRY],
             measures=[TEMPERATURE],
             top=10,
-            note="Click a country to see its history.",
+            note="Choose a country to see its history.",
         ),
-        Chart("{country}, year by year", YEARS, by=[YEAR], measures=[TEMPERATURE], kind="line"),
+        Chart(
+            "{country}, year by year",
+            YEARS,
+            by=[YEAR],
+            measures=[TEMPERATURE],
+            kind="line",
+            note="The axis does not start at zero. A gap is a year that lacks a month.",
+        ),
     ],
 )
 
 _RANKINGS = Section(
     "Warming and outlook",
+    figures=[
+        Figure(WARMING, CHANGE, title="Most warming", leader=RANKED_COUNTRY),
+        Figure(WARMING, CHANGE, title="Least warming", leader=RANKED_COUNTRY, ascending=True),
+        Figure(
+            OUTLOOK, PENALTY, title="Mildest and cleanest", leader=RANKED_COUNTRY, ascending=True
+        ),
+    ],
     charts=[
         Chart(
-            "Largest warming in the last ten years",
-            Data("largest_warming", question="largest-warming"),
+            "Warming over ten years",
+            WARMING,
             by=[RANKED_COUNTRY],
-            measures=[
-                Measure("Warming", "warming", unit="°C", digits=2),
-                Measure("Trend", "trend_per_decade", unit="°C a decade", digits=2),
-            ],
+            measures=[CHANGE, TREND],
             kind="table",
-            details=[Dimension("from_year", "From"), Dimension("to_year", "To")],
-            note="The difference between two single years is mostly weather. The trend is fitted "
-            "to all the years between.",
+            top=10,
+            note="The change between two single years is mostly weather. The trend is fitted to "
+            "all the years between.",
         ),
         Chart(
-            "Mildest and cleanest countries, projected",
-            Data("best_country_to_live", question="best-country-to-live"),
+            "The mildest and cleanest countries",
+            OUTLOOK,
             by=[RANKED_COUNTRY],
             measures=[
-                Measure("Penalty", "penalty", digits=2),
+                PENALTY,
                 Measure("Mean", "projected_temperature", unit="°C", digits=1),
                 Measure(
                     "Pollution", "projected_pollution_death_share", unit="% of deaths", digits=1
                 ),
             ],
             kind="table",
+            top=10,
             ascending=True,
-            details=[YEAR],
             note="An extrapolation of straight lines, not a forecast. The penalty adds the degrees "
-            "from an ideal temperature to the share of deaths from outdoor air pollution.",
+            "from 18 °C to the percentage of deaths from outdoor air pollution.",
         ),
     ],
 )

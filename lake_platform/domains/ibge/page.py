@@ -9,36 +9,46 @@ from lake_platform.dashboard.layout import (
     Measure,
     Page,
     Section,
+    names_in,
+)
+from lake_platform.domains.ibge import domain
+
+# The tables hold names without accents.
+NAMES = names_in(domain.sql_folder / "charts" / "names.csv")
+REGION = Dimension("region", "Region", capitalize=True, whole="Brazil")
+STATE = Dimension("state", "State", capitalize=True, names=NAMES)
+MESO_REGION = Dimension(
+    "meso_region", "Meso-region", capitalize=True, names=NAMES, missing="in no meso-region"
 )
 
-REGION = Dimension("region", "Region", capitalize=True)
-STATE = Dimension("state", "State", capitalize=True)
-MESO_REGION = Dimension("meso_region", "Meso-region", capitalize=True)
-
-LOCALITIES = Data("localities")
-COUNTS = [
-    Measure("Cities", "cities"),
-    Measure("Districts", "districts"),
-    Measure("Meso-regions", "meso_regions"),
-]
+LOCALITIES = Data("localities", about="IBGE's list as loaded")
+CITIES = Measure("Cities", "cities", adds_up=True)
+DISTRICTS = Measure("Districts", "districts", adds_up=True)
+MESO_REGIONS = Measure("Meso-regions", "meso_regions", adds_up=True)
+DISTRICTS_A_CITY = Measure("Districts a city", "districts", per="cities", digits=2)
+COUNTS = [CITIES, DISTRICTS, MESO_REGIONS]
 
 page = Page(
     "Brazil's places",
     [
         Section(
             "Cities and districts",
-            note="A city is a municipality. Names are stored without accents.",
+            note="A city is a municipality, and has one district or more. A meso-region is a "
+            "group of cities within a state.",
             filters=[Filter(REGION), Filter(STATE, within=REGION)],
-            figures=[Figure(LOCALITIES, count) for count in COUNTS],
+            figures=[
+                Figure(LOCALITIES, measure, compare=[STATE, REGION])
+                for measure in (*COUNTS, DISTRICTS_A_CITY)
+            ],
             charts=[
+                Chart("{measure} by region", LOCALITIES, by=[REGION], measures=COUNTS, wide=True),
+                Chart("{measure} by {by}", LOCALITIES, by=[STATE, MESO_REGION], measures=COUNTS),
                 Chart(
-                    "{measure} by {by}",
+                    "Districts a city, by {by}",
                     LOCALITIES,
-                    by=[REGION, STATE, MESO_REGION],
-                    measures=COUNTS,
-                ),
-                Chart(
-                    "{measure}: the top ten states", LOCALITIES, by=[STATE], measures=COUNTS, top=10
+                    by=[STATE, MESO_REGION],
+                    measures=[DISTRICTS_A_CITY],
+                    details=[CITIES, DISTRICTS],
                 ),
             ],
         )

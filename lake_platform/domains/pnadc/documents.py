@@ -180,8 +180,8 @@ questions = [
     ),
     Question(
         "income-per-meso-region",
-        "A state's total income of adult women in the sample, divided by its meso-regions",
+        "The summed income of a state's adult women in the sample, divided by its meso-regions",
         parameters=[Parameter("state", "Only this state, by name.", parse=folded), *_PERIOD],
-        note=_UNWEIGHTED,
+        note=f"{_UNWEIGHTED} A sum grows with the number of interviews, so this ranks no wealth.",
     ),
 ]

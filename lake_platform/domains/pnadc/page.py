@@ -1,5 +1,7 @@
 """The dashboard's page on the household survey."""
 
+from dataclasses import replace
+
 from lake_platform.dashboard.layout import (
     Chart,
     Data,
@@ -9,129 +11,165 @@ from lake_platform.dashboard.layout import (
     Measure,
     Page,
     Section,
+    names_in,
 )
+from lake_platform.domains.pnadc import domain
+
+_STATES = names_in(domain.sql_folder / "state_codes.csv", "state", "name")
+_ANSWERS = names_in(domain.sql_folder / "charts" / "names.csv")
+
+
+def _answer(column: str, label: str) -> Dimension:
+    return Dimension(column, label, capitalize=True, names=_ANSWERS, missing="not stated")
+
 
 PERIOD = Dimension("period", "Quarter", ordered=True)
-REGION = Dimension("region", "Region", capitalize=True)
-STATE = Dimension("state", "State", capitalize=True)
-COLOR = Dimension("color", "Colour", capitalize=True)
-AGE_BAND = Dimension("age_band", "Age band", ordered=True)
-LABOUR_FORCE = Dimension("labour_force", "Labour-force status", capitalize=True)
+REGION = Dimension("region", "Region", capitalize=True, whole="Brazil", missing="not stated")
+STATE = Dimension("state", "State", capitalize=True, names=_STATES, missing="not stated")
+COLOR = _answer("color", "Colour")
+GROUP = _answer("population_group", "Group")
 
-WOMEN = Data("women", totals=["period", "region", "state", "color", "age_band", "labour_force"])
-INCOME = Measure("Mean income", "sample_mean_income", unit="R$ a month", digits=2)
-SCHOOLING = Measure("Mean schooling", "sample_mean_schooling_years", unit="years", digits=1)
-COUNT = Measure("Women in the sample", "women")
-WITH_INCOME = Measure("With an income", "with_income")
+WOMEN = Data(
+    "women",
+    totals=["period", "region", "state", "color", "age_band", "labour_force"],
+    about="Women aged 20 to 40, unweighted",
+)
+INCOME = Measure(
+    "Sample mean income",
+    "sample_mean_income",
+    unit="R$ a month",
+    digits=2,
+    respondents="with_income",
+    caution="income_caution",
+    note="Of those with an income from work, at the prices of the day.",
+)
+SCHOOLING = Measure(
+    "Sample mean schooling",
+    "sample_mean_schooling_years",
+    unit="years",
+    digits=1,
+    respondents="with_schooling",
+    caution="schooling_caution",
+)
+COUNT = Measure("Women in the sample", "women", adds_up=True)
+EARNERS = Measure("Share with an income", "with_income", per="women", unit="%", digits=1)
 
 
-def _women_by(*levels: Dimension) -> Chart:
-    return Chart(
-        "{measure} by {by}",
-        WOMEN,
-        by=levels,
-        measures=[INCOME, SCHOOLING, COUNT],
-        details=[WITH_INCOME, Measure("With schooling stated", "with_schooling")],
-    )
+def _women_by(dimension: Dimension, *first: Measure, top: int | None = None) -> Chart:
+    measures = [*first, *(each for each in (INCOME, SCHOOLING, COUNT) if each not in first)]
+    return Chart("{measure} by {by}", WOMEN, by=[dimension], measures=measures, top=top)
 
 
 _SAMPLE = Section(
-    "Women aged 20 to 40 in the sample",
-    note="These documents have no weights: the means describe the sample, not Brazil. They cover "
-    "its latest twelve quarters, and groups of under five women are left out.",
+    "Women in the sample",
+    note="These answers have no weights, so the figures describe the women who were interviewed, "
+    "and not Brazil. They cover the latest twelve quarters. Groups of under five are left out.",
     filters=[Filter(PERIOD), Filter(REGION), Filter(STATE, within=REGION), Filter(COLOR)],
-    figures=[Figure(WOMEN, measure) for measure in (COUNT, WITH_INCOME, INCOME, SCHOOLING)],
+    figures=[
+        Figure(WOMEN, measure, compare=[STATE, REGION, COLOR, PERIOD])
+        for measure in (INCOME, COUNT, EARNERS, SCHOOLING)
+    ],
     charts=[
-        _women_by(REGION, STATE),
+        _women_by(REGION),
         _women_by(COLOR),
-        _women_by(AGE_BAND),
-        _women_by(LABOUR_FORCE),
+        _women_by(Dimension("age_band", "Age band", ordered=True)),
+        _women_by(_answer("labour_force", "Labour-force status"), COUNT),
+        _women_by(STATE, top=12),
         Chart(
-            "States, from highest to lowest",
-            WOMEN,
-            by=[STATE],
-            measures=[INCOME, SCHOOLING, COUNT],
-            details=[WITH_INCOME],
-        ),
-        Chart(
-            "A state's total income, per meso-region",
-            Data("state_income"),
-            by=[STATE],
-            measures=[Measure("Income per meso-region", "income_per_meso_region", unit="R$")],
-            details=[WITH_INCOME, Measure("Meso-regions", "meso_regions")],
+            "What the interviewed women earn together, per meso-region",
+            Data("state_income", about="Unweighted · All quarters since {first_period}"),
+            by=[replace(STATE, ordered=True)],
+            measures=[Measure("Sum per meso-region", "income_per_meso_region", unit="R$")],
+            details=[Measure("Women", "with_income"), Measure("Meso-regions", "meso_regions")],
+            kind="table",
+            top=8,
+            note="This is not a state's income, and no ranking of wealth: it grows with the "
+            "number of interviews.",
         ),
     ],
 )
 
-ESTIMATES = Data("estimates", totals=["region", "state"])
-GROUP = Dimension("population_group", "Group", capitalize=True)
-INDICATORS = [
-    Measure(
+
+def _estimate(indicator: str, label: str, unit: str, digits: int, note: str) -> Measure:
+    return Measure(
         label,
         "estimate",
         unit=unit,
         digits=digits,
         interval=("ci_low", "ci_high"),
+        respondents="sample_size",
+        grade="grade",
+        caution="caution",
         where={"indicator": indicator},
+        note=note,
     )
-    for indicator, label, unit, digits in [
-        ("unemployment_rate", "Unemployment", "%", 1),
-        ("participation_rate", "Participation", "%", 1),
-        ("mean_income", "Mean income", "R$ a month", 0),
-        ("mean_real_income", "Mean real income", "R$ a month", 0),
-        ("population", "Population", "people", 0),
-        ("employed", "Employed", "people", 0),
-        ("mean_hours", "Mean hours", "a week", 1),
-        ("mean_schooling_years", "Mean schooling", "years", 1),
-    ]
+
+
+ESTIMATES = Data("estimates", totals=["region", "state"], about="Weighted", caveat="caveat")
+REAL_INCOMES = replace(ESTIMATES, name="real_income")
+_EARNED = "Of those with an income from work, at the prices of"
+INDICATORS = [
+    _estimate("unemployment_rate", "Unemployment rate", "%", 1, "Of the labour force."),
+    _estimate("participation_rate", "Participation rate", "%", 1, "Of those aged 14 or more."),
+    _estimate("mean_income", "Weighted mean income", "R$ a month", 0, f"{_EARNED} the day."),
+    _estimate("population", "Population", "people", 0, ""),
+    _estimate("employed", "Employed", "people", 0, ""),
+    _estimate("mean_hours", "Weighted mean hours", "hours a week", 1, "Of those who work."),
+    _estimate("mean_schooling_years", "Weighted mean schooling", "years", 1, "From age 5."),
 ]
-_PRECISION: list[Measure | Dimension] = [
-    Dimension("grade", "Grade"),
-    Measure("Respondents", "sample_size"),
-]
+REAL_INCOME = _estimate(
+    "mean_real_income", "Weighted mean real income", "R$ a month", 0, f"{_EARNED} {{prices}}."
+)
+_COMPARED = [REGION, STATE, PERIOD]
 
 _ESTIMATES = Section(
     "Weighted estimates",
-    note="From IBGE's microdata. A black line is the 95% interval, and grades run from A (precise) "
-    "to E. Estimates from under five respondents are left out.",
+    note="From IBGE's microdata, with its weights and its grades of precision, A to E. An estimate "
+    "of grade E, or from under 20 respondents, is withheld. Intervals stop at 0 and at 100%.",
     filters=[
         Filter(PERIOD, start=""),
         Filter(GROUP, start="everyone"),
         Filter(REGION),
         Filter(STATE, within=REGION),
     ],
-    figures=[Figure(ESTIMATES, indicator) for indicator in INDICATORS[:4]],
+    figures=[
+        *(Figure(ESTIMATES, indicator, compare=_COMPARED) for indicator in INDICATORS[:3]),
+        Figure(REAL_INCOMES, REAL_INCOME, compare=_COMPARED),
+    ],
     charts=[
-        Chart(
-            "{measure} by {by}",
-            ESTIMATES,
-            by=[REGION, STATE],
-            measures=INDICATORS,
-            details=_PRECISION,
-        ),
         Chart(
             "{measure} by quarter",
             ESTIMATES,
             by=[PERIOD],
             measures=INDICATORS,
             kind="line",
-            details=_PRECISION,
             note="States and regions go back eight quarters.",
         ),
-        Chart("{measure} by {by}", ESTIMATES, by=[GROUP], measures=INDICATORS, details=_PRECISION),
         Chart(
-            "Women's and men's mean income, latest quarter",
-            Data("gender_gap"),
+            "Real income by quarter", REAL_INCOMES, by=[PERIOD], measures=[REAL_INCOME], kind="line"
+        ),
+        Chart("{measure} by {by}", ESTIMATES, by=[REGION, STATE], measures=INDICATORS),
+        Chart("{measure} by {by}", ESTIMATES, by=[GROUP], measures=INDICATORS),
+        Chart(
+            "Women's mean income as a share of men's",
+            Data("gender_gap", about="Weighted"),
             by=[STATE],
             measures=[
-                Measure("Women over men", "women_to_men", unit="%"),
-                Measure("Women", "women", unit="R$"),
-                Measure("Men", "men", unit="R$"),
+                Measure(
+                    "Women over men",
+                    "women",
+                    per="men",
+                    unit="%",
+                    respondents="sample_size",
+                    caution="caution",
+                )
             ],
+            details=[Measure("Women", "women", unit="R$"), Measure("Men", "men", unit="R$")],
             kind="table",
-            details=[Dimension("difference", "Difference")],
-            note="Uncertain: the two 95% intervals overlap. A state needs twenty respondents of "
-            "each sex.",
+            ascending=True,
+            wide=True,
+            note="Only states in which neither mean is withheld. A gap may be chance where the two "
+            "95% intervals overlap.",
         ),
     ],
 )

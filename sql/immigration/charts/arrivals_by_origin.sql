@@ -1,9 +1,11 @@
 with counted as (
-    select year, month, visa, res, count(*) as arrivals from immigration group by year, month, visa, res
+    select year, month, visa, visa_type, res, count(*) as arrivals
+    from immigration
+    group by year, month, visa, visa_type, res
 )
 
-select coalesce(name, 'Not labelled') as country, visa, printf('%d-%02d', year, counted.month) as month, sum(arrivals) as arrivals
+select name as country, visa, visa_type, printf('%d-%02d', year, counted.month) as month, sum(arrivals) as arrivals
 from counted
 left join i94country on code = res
-group by 1, 2, 3
-order by 1, 2, 3
+group by 1, 2, 3, 4
+order by 1, 2, 3, 4

@@ -1,1 +1,1 @@
-select * from length_of_stay where departures >= 5 order by visa
+select * from length_of_stay, loaded_period where departures >= 5 order by visa

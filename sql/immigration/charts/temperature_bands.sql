@@ -1,3 +1,3 @@
-select coalesce(from_celsius || ' to ' || to_celsius || ' °C', 'No series') as band, ports, arrivals
-from arrivals_and_temperature
+select from_celsius || ' to ' || to_celsius || ' °C' as band, ports, arrivals, period
+from arrivals_and_temperature, loaded_period
 order by from_celsius

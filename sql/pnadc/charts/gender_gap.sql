@@ -1,20 +1,16 @@
--- A handful of respondents would show gaps that are only chance.
-with sizes as (
-    select year, quarter, geography as state, state_id, min(sample_size) as smaller_sample
-    from pnadc_estimates
-    where population_group in ('women', 'men') and indicator = 'mean_income'
-    group by year, quarter, geography, state_id
+with incomes as (
+    select * from graded where indicator = 'mean_income' and state <> 'all' and estimate is not null
 )
 
 select
-    region,
-    state,
-    women,
-    men,
-    women_to_men,
-    case when intervals_overlap then 'uncertain' else 'clear' end as difference
-from gender_gap_by_state
-join sizes using (year, quarter, state)
-join regions on region_id = state_id // 10
-where smaller_sample >= 20
-order by state
+    women.period,
+    women.region,
+    women.state,
+    women.estimate as women,
+    men.estimate as men,
+    women.sample_size + men.sample_size as sample_size,
+    case when women.ci_low <= men.ci_high and men.ci_low <= women.ci_high then 'May be chance' end as caution
+from incomes as women
+join incomes as men on men.period = women.period and men.state = women.state
+where women.population_group = 'women' and men.population_group = 'men'
+order by 1, 3

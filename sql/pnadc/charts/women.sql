@@ -9,7 +9,7 @@ with quarters as (
 women as (
     select
         year || '-Q' || quarter as period,
-        coalesce(region, 'not stated') as region,
+        coalesce(region, '') as region,
         state,
         color,
         case when age < 25 then '20-24' when age < 30 then '25-29' when age < 35 then '30-34' else '35-40' end as age_band,
@@ -32,7 +32,14 @@ select
     count(income) as with_income,
     case when count(income) >= 5 then round(avg(income), 2) end as sample_mean_income,
     count(schooling_years) as with_schooling,
-    case when count(schooling_years) >= 5 then round(avg(schooling_years), 2) end as sample_mean_schooling_years
+    case when count(schooling_years) >= 5 then round(avg(schooling_years), 2) end as sample_mean_schooling_years,
+    case
+        when count(income) between 1 and 4 then 'Under 5 answers' when count(income) between 5 and 49 then 'Under 50 answers'
+    end as income_caution,
+    case
+        when count(schooling_years) between 1 and 4 then 'Under 5 answers'
+        when count(schooling_years) between 5 and 49 then 'Under 50 answers'
+    end as schooling_caution
 from women
 group by rollup (period), rollup (region, state), rollup (color), grouping sets ((), (age_band), (labour_force))
 having count(*) >= 5

@@ -1,13 +1,22 @@
--- A stray trip must not draw a month that was never loaded.
+-- A file can be an extract, and its month would then pass for a slump.
+with months as (
+    select service, month, count(distinct pickup_date) as days, day(last_day(min(pickup_date))) as length
+    from dated_cube
+    where month is not null
+    group by service, month
+)
+
 select
     service,
     borough,
-    left(cast(pickup_date as varchar), 7) as month,
+    month,
     pickup_date as day,
     sum(trips) as trips,
-    sum(revenue) as revenue
-from trip_cube
-join zone on zone.location_id = trip_cube.pickup_location_id
-where service || left(cast(pickup_date as varchar), 7) in (select service || source_month from trip_cube)
+    sum(revenue) as revenue,
+    any_value(case when days < 0.75 * length then
+        'In ' || strftime(pickup_date, '%B %Y') || ', ' || service || ' taxis have data for only ' || days || ' of ' || length || ' days.'
+    end) as caveat
+from dated_cube
+left join months using (service, month)
 group by 1, 2, 3, 4
 order by 1, 2, 4

@@ -2,13 +2,12 @@ select
     payment_type,
     borough,
     service,
-    source_month as month,
+    month,
     sum(trips) as trips,
     sum(distance) as distance,
     sum(fares) as fares,
     sum(tips) as tips,
     sum(revenue) as revenue
-from trip_cube
-join zone on zone.location_id = trip_cube.pickup_location_id
+from dated_cube
 group by 1, 2, 3, 4
 order by 1, 2, 3, 4

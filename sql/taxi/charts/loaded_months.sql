@@ -1,0 +1,1 @@
+select distinct service, source_month as month from trip_cube
