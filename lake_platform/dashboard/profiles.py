@@ -53,7 +53,8 @@ def profile(
         "loads": _loads(status),
     }
     missing = Measure("Missing", "missing", per="rows", unit="%", digits=1)
-    rejected = Measure("Rejected rows", "rejected", note="Health gives the reasons.")
+    read = sum(load.rows_read for load, is_live in status.loads if is_live)
+    rejected = Measure("Rejected rows", "rejected", note=f"Of {read:,} read. Health says why.")
     figures = [
         Figure(Data("totals"), _ROWS),
         Figure(Data("totals"), rejected),
@@ -64,7 +65,7 @@ def profile(
         found := _rows_by_period(table, dated, views)
     ):
         period, rows["rows_over_time"] = found
-        pooled = f"Without a date, or in a {period} of under {_FEWEST_IN_A_PERIOD} rows"
+        pooled = f"without a date, or in a {period} of under {_FEWEST_IN_A_PERIOD} rows"
         by = Dimension("period", period.title(), ordered=True, period=period, missing=pooled)
         data = Data("rows_over_time", about=f"By {dated.name}")
         figures[0] = Figure(data, _ROWS, compare=[by])
@@ -77,11 +78,15 @@ def profile(
             Data("columns"),
             by=[_COLUMN],
             measures=[missing],
-            details=[Dimension("type", "Type"), Dimension("range", "Range")],
+            details=[
+                Measure("Rows without it", "missing"),
+                Dimension("type", "Type"),
+                Dimension("range", "Range"),
+            ],
             kind="table",
             top=40,
             wide=True,
-            note="Ranges are rounded outwards, so that they give away no row's value.",
+            note="Ranges are coarse, since the least and greatest values may be somebody's.",
         ),
         Chart(
             "Rows at each load",
@@ -159,6 +164,8 @@ def _range(table: Table, column: Column, values: int, least: Any, most: Any) -> 
     low, high = Decimal(least), Decimal(most)
     size = max(abs(low), abs(high)).adjusted()
     step = Decimal(1).scaleb(max((high - low or high).adjusted(), size + 1 - _SIGNIFICANT_DIGITS))
+    if column.type.kind == "integer":
+        step = max(step, Decimal("1e1"))
     ends = low.quantize(step, ROUND_FLOOR), high.quantize(step, ROUND_CEILING)
     return f"Within {ends[0]:,f} to {ends[1]:,f} {column.unit or ''}".strip()
 

@@ -174,7 +174,7 @@ def test_a_table_gets_a_page_with_no_code_and_with_nobodys_value(visitor, lake):
     visitor.open("index.html").page.get_by_role("navigation").get_by_text("Staff").click()
     visitor.page.wait_for_url("**/staff/index.html")
     assert visitor.settled().figure("Rows") == "40"
-    assert {name: [missing, range_] for name, missing, _, range_ in visitor.shown("Columns")} == {
+    assert {name: [missing, range_] for name, missing, *_, range_ in visitor.shown("Columns")} == {
         "phone": ["97.5%", "Not shown: it may identify someone"],
         "staff_id": ["0.0%", "Not shown: it may identify someone"],
         "born_on": ["0.0%", "Not shown: it may identify someone"],

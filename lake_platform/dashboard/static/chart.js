@@ -89,8 +89,8 @@ class ChartCard {
 
   // The points that are on the screen, after the search, the order and the cut.
   listed({ all, columns, kind, isPicked }) {
-    if (kind === "plot") return { points: all, count: 0, most: 0 };
-    const [wanted, order] = [forSearch(this.option("search") ?? ""), this.option("sort") ?? ""];
+    const ofList = (name) => (kind !== "plot" && this.option(name)) || "";
+    const [wanted, order] = [forSearch(ofList("search")), ofList("sort")];
     const texts = columns.filter((column) => !column.isNumber).slice(0, kind === "bars" ? 1 : undefined);
     let points = wanted ? all.filter((point) => texts.some((column) => forSearch(column.text(point)).includes(wanted))) : all;
     const column = columns.find(({ id }) => id === order.replace(/^-/, ""));
@@ -98,7 +98,7 @@ class ChartCard {
     const bySize = kind === "bars" && column?.isDrawn && { ...column, value: (point) => point.size };
     if (sort) points = sortedBy(points, bySize || column, sort.descending);
     const keys = [...new Set(points.map((point) => point.key))];
-    const most = this.chart.top ?? ROWS_AT_FIRST;
+    const most = this.chart.top ?? (kind === "plot" ? Infinity : ROWS_AT_FIRST);
     const kept = new Set(keys.slice(0, this.option("rows") === "all" ? undefined : most));
     const beyond = points.find((point) => isPicked(point) && !kept.has(point.key));
     return {
@@ -136,7 +136,7 @@ class ChartCard {
     this.title.textContent = title;
     this.scope.textContent = this.filters.scope(rows, dimension.column);
     this.picker.value = measure.label;
-    Object.assign(this.search, { ariaLabel: `Search ${title}`, hidden: kind === "plot" || (all.length <= 8 && !search) });
+    Object.assign(this.search, { ariaLabel: `Search ${title}`, hidden: kind === "plot" || (count <= 8 && !search) });
     if (this.search.value !== search) this.search.value = search;
     show(this.back, this.above && "← Back");
     show(this.more, count > most && (isWhole ? `Show the first ${most}` : `Show all ${spellCount(count)}`));
@@ -151,7 +151,7 @@ class ChartCard {
     return [
       beyond && `${beyond.label} is number ${beyond.place} of ${count}.`,
       hasData && deeper && `Choose a ${dimension.label.toLowerCase()} to see it by ${deeper.label.toLowerCase()}.`,
-      kind !== "table" && points.some((point) => point.low !== null) && "A line is the 95% interval.",
+      kind !== "table" && points.some((point) => point.low !== null) && "Whiskers show the 95% interval.",
       isFlagged && `${kind === "bars" ? "* " : ""}A pale value is imprecise; the table says why.`,
       chart.note,
       hasData && fillFrom(rows.of(measure), measure.note),

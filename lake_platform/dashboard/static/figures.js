@@ -30,6 +30,7 @@ function figureCard(figure, filters) {
     element("p", { className: `value${first ? " name" : ""}` }, first ? first.label : amount),
     first && element("p", { className: "amount" }, amount),
     result.caution && element("p", { className: "caution" }, result.caution),
+    result.value === null && !result.caution && element("p", { className: "comparison" }, "There is no data for this choice."),
     present(comparisons).map((text) => element("p", { className: "comparison" }, text)),
     element("div", { className: "scope" }, present(scope).map(note)));
 }
@@ -62,8 +63,13 @@ function compared(figure, result, filters) {
     const sound = entries.filter(isSound);
     return [sound[0], sound.at(-1)].map(({ label, value }) => `${label}: ${spellAmount(value, measure)}`);
   }
-  if (measure.adds_up) return [`Most: ${entries[0].label}, ${spellNumber(entries[0].value / result.value, PERCENT)}`];
-  return [`Highest: ${spellStanding(entries[0], measure)}`, `Lowest: ${spellStanding(entries.at(-1), measure)}`];
+  const [top, bottom] = [entries[0], entries.at(-1)].map(({ label, value }) => {
+    const ties = entries.filter((entry) => entry.value === value).length - 1;
+    return { label: ties ? `${label} and ${ties} more` : label, value, each: ties ? " each" : "" };
+  });
+  if (top.value === bottom.value) return [];
+  if (measure.adds_up) return [`Most: ${top.label}, ${spellNumber(top.value / result.value, PERCENT)}${top.each}`];
+  return [`Highest: ${spellStanding(top, measure)}`, `Lowest: ${spellStanding(bottom, measure)}`];
 }
 
 function againstPrevious({ data, measure }, dimension, { value }, filters) {

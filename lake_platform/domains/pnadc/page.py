@@ -52,7 +52,9 @@ SCHOOLING = Measure(
     caution="schooling_caution",
 )
 COUNT = Measure("Women in the sample", "women", adds_up=True)
-EARNERS = Measure("Share with an income", "with_income", per="women", unit="%", digits=1)
+EARNERS = Measure(
+    "Share with an income", "with_income", per="women", unit="%", digits=1, caution="share_caution"
+)
 
 
 def _women_by(dimension: Dimension, *first: Measure, top: int | None = None) -> Chart:

@@ -39,7 +39,8 @@ select
     case
         when count(schooling_years) between 1 and 4 then 'Under 5 answers'
         when count(schooling_years) between 5 and 49 then 'Under 50 answers'
-    end as schooling_caution
+    end as schooling_caution,
+    case when count(*) < 50 then 'Under 50 women' end as share_caution
 from women
 group by rollup (period), rollup (region, state), rollup (color), grouping sets ((), (age_band), (labour_force))
 having count(*) >= 5
