@@ -17,6 +17,7 @@ from lake_platform.lake.bronze import GONE_SUFFIX, BronzeFile, Delivery
 from lake_platform.lake.bucket import RECORDS
 from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import new_id
+from lake_platform.lake.watched import ANSWERS
 from lake_platform.sources.replica import Replica
 
 
@@ -70,7 +71,8 @@ def remove_from_the_home(deployment: Deployment, erasure: Erasure) -> None:
     for failure in deployment.journal.open_failures():
         if failure.asset in below or failure.asset not in deployment.catalog.assets:
             deployment.journal.close(failure.step)
-    shutil.rmtree(settings.home / "cache" / RECORDS, ignore_errors=True)
+    for folder in (RECORDS, ANSWERS):
+        shutil.rmtree(settings.home / "cache" / folder, ignore_errors=True)
     liveness.clear_abandoned_scratch(settings)
     deployment.reopened().embedded.refresh()
 

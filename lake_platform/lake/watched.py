@@ -16,6 +16,7 @@ from lake_platform.lake.ids import digest
 from lake_platform.lake.store import Entry, Folder
 
 T = TypeVar("T")
+ANSWERS = "answers"
 
 
 class _Remembering(Bucket):
@@ -23,7 +24,7 @@ class _Remembering(Bucket):
 
     def __init__(self, location: str, cache: Path) -> None:
         super().__init__(location, cache)
-        self._all_answers = cache / "answers" / digest(self.root)
+        self._all_answers = cache / ANSWERS / digest(self.root)
 
     @abstractmethod
     def sign(self) -> object: ...

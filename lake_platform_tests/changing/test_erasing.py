@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import shutil
 import time
 import zipfile
 from datetime import UTC, datetime
@@ -179,6 +180,10 @@ def test_nothing_stays_on_s3_or_in_postgres_or_returns_from_a_database(tmp_path,
     shop("run", "shop")
     source.execute(f"update people set email = '{SECRET}' where id = 1")
     shop("run", "shop")
+    # A sensor in another home would fetch the records itself, and remember the answers.
+    shutil.rmtree(shop.home / "cache")
+    shop.env["LAKE_DOMAINS_DIR"] = str(shop.folder / "domains")
+    Daemon(shop).tick("inbox_sensor")
 
     def places():
         client, prefix = s3.client(), shop.env["LAKE_URL"].rpartition("/")[2]
