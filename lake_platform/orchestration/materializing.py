@@ -11,7 +11,7 @@ import dagster as dg
 from dagster._core.storage.tags import EXTERNALLY_MANAGED_ASSETS_TAG
 
 from lake_platform.build import steps
-from lake_platform.build.journal import Failure, Step
+from lake_platform.build.journal import Step
 from lake_platform.build.left_out import passed_over, set_aside
 from lake_platform.build.progress import showing_progress
 from lake_platform.build.request import Request
@@ -76,14 +76,18 @@ class Materializing:
         )
 
     def events(self) -> Iterator[Any]:
-        context, failures = self._context, list[Failure]()
+        context, results, reports = self._context, list[Result](), list[Any]()
         with telling_progress(context.op_execution_context):
             for result in self._results():
                 if context.selected_asset_keys:
                     result = self._with_unread_files((yield from self._store(result)))
-                    yield from () if result.failure else self._report(result)
-                failures += filter(None, [result.failure])
-                yield from self._evaluations(result)
+                    reports += () if result.failure else self._report(result)
+                results.append(result)
+        # Together, or a backfill would start a run downstream for each partition as it appears.
+        yield from reports
+        for result in results:
+            yield from self._evaluations(result)
+        failures = [result.failure for result in results if result.failure]
         if source := self._catalog.sources.get(self._asset):
             files = (
                 []

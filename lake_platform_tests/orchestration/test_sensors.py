@@ -137,6 +137,8 @@ def test_adjacent_months_share_a_run_and_those_beside_a_failure_are_finished(lak
         lake.put(f"taxi_trips/green_tripdata_{month}.parquet", month_of_trips(holds))
     daemon.tick("inbox_sensor")
     assert daemon.tick("inbox_sensor") == [(TRIP_ASSETS, None)]
+    kinds = [event.event_type_value for event in daemon.run.events_for_node("raw_taxi_trips")]
+    assert "ASSET_MATERIALIZATION" not in kinds[: kinds.index("STEP_OUTPUT")]
     checks = daemon.run.get_asset_check_evaluations()
     assert {c.partition: c.passed for c in checks if c.check_name == "month_matches_name"} == {
         "2020-01|green": True,
