@@ -90,13 +90,9 @@ class Plan:
             if sources and not any(self.available[asset] for asset in (table.name, *sources)):
                 self._wait(table.name, [i.asset for i in recipe.inputs])
                 return
-        split = [
-            self.available[input_.asset]
-            for input_ in recipe.required
-            if input_.partitioning and table.partitioning
-        ]
+        keys = recipe.partitions_given(lambda input_: self.available[input_.asset])
         referred_to = [reference.table for reference in table.references]
-        for key in filter(self._request.covers, sorted(set.intersection(*split or [{WHOLE}]))):
+        for key in filter(self._request.covers, sorted(keys)):
             pending = [
                 token
                 for input_ in (*recipe.inputs, *referred_to)

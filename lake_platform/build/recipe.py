@@ -1,7 +1,7 @@
 """What a table is made from, and the fingerprint that tells when to make it again."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from sqlglot import exp
@@ -60,6 +60,11 @@ class Recipe:
 
     def parameters(self, partition: str) -> dict[str, object]:
         return {**self._settings_used, **self.table.partition_values(partition)}
+
+    def partitions_given(self, held: Callable[[Input], Iterable[str]]) -> set[str]:
+        """Those that can be built, where `held` gives the partitions that an input has."""
+        split = [set(held(i)) for i in self.required if i.partitioning and self.table.partitioning]
+        return set.intersection(*split or [{WHOLE}])
 
     def partition_read(self, input_: Input, partition: str) -> str | None:
         """Which partition of an input goes into this one; None is all of them."""

@@ -169,10 +169,7 @@ def _publish_reshaped(
     """Partitions share their columns, so all the others are built too, and swapped in with it."""
     stored, snapshot = deployment.lake.table(recipe.table), Snapshot(deployment.lake)
     replaces, staged = dict(snapshot.loads(recipe.table)), [first]
-    split = [
-        set(snapshot.of(i)) for i in recipe.required if i.partitioning and recipe.table.partitioning
-    ]
-    keys = set.intersection(*split or [{WHOLE}]) | set(filter(recipe.table.can_have, replaces))
+    keys = recipe.partitions_given(snapshot.of) | set(filter(recipe.table.can_have, replaces))
     try:
         for key in sorted(keys - {first.load.partition}):
             log.info("%s", step := Step(recipe.table.name, key))

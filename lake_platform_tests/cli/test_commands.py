@@ -71,17 +71,19 @@ def test_quick_commands_import_neither_dagster_nor_pandas(lake, words):
 
 
 @pytest.mark.parametrize(
-    "sql",
+    ("sql", "status", "cause"),
     [
-        "drop view ibge_data",
-        "select 1; create table t (a int)",
-        "copy ibge_data to 'x.csv'",
-        "explain analyze copy ibge_data to 'x.csv'",
+        ("drop view ibge_data", 1, "read-only"),
+        ("select 1; create table t (a int)", 2, "exactly one SQL statement"),
+        ("copy ibge_data to 'x.csv'", 1, "read-only"),
+        ("explain analyze copy ibge_data to 'x.csv'", 1, "read-only"),
     ],
 )
-def test_queries_are_read_only(lake, sql):
-    assert lake("query", sql, status=None).exit_code
+def test_queries_are_read_only(lake, sql, status, cause):
+    rows = lake.rows("from ibge_data order by all")
+    assert cause in lake("query", sql, status=status).stderr
     assert not (lake.folder / "x.csv").exists()
+    assert lake.rows("from ibge_data order by all") == rows != []
 
 
 def test_text_stays_text_in_every_format(lake):

@@ -12,22 +12,33 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
 import duckdb
 from deltalake import DeltaTable
 
+from lake_platform.lake.delta_log import DeltaLog
 from lake_platform_tests.harness.driver import Lake
 from lake_platform_tests.harness.growing import Growing, events
 
 _FORKS = multiprocessing.get_context("forkserver")
 
 
-def _run(lake, domain, started, environment):
+def _run(lake, domain, started, environment, commits):
     # The fork server keeps the settings of whichever test started it.
     os.environ.clear()
     os.environ.update(environment)
+    if commits is not None:
+        write, made = DeltaLog.commit, count()
+
+        def commit(*arguments):
+            if next(made) == commits:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return write(*arguments)
+
+        DeltaLog.commit = commit
     started.set()
     lake("run", domain)
 
@@ -101,11 +112,11 @@ class Trial:
         self.lake.env = self.before.env | {"LAKE_HOME": str(self.lake.home)}
         shutil.copytree(self.before.home, self.lake.home)
 
-    def start(self):
+    def start(self, commits=None):
         """Forked with its imports done, since a kill during those would show nothing."""
         started = _FORKS.Event()
         process = _FORKS.Process(
-            target=_run, args=(self.lake, self.domain, started, dict(os.environ))
+            target=_run, args=(self.lake, self.domain, started, dict(os.environ), commits)
         )
         process.start()
         started.wait(120)
@@ -119,6 +130,16 @@ class Trial:
         process.join()
         assert process.exitcode in (0, -signal.SIGKILL)
         return self.verify() if process.exitcode else "finished first"
+
+    def renewed_by(self, commits):
+        """How many partitions are new after a run that is killed as it begins one more commit."""
+        self.reset()
+        process = self.start(commits)
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
+        renewed = sum(digest != self.old.get(key) for key, digest in partitions(self.lake).items())
+        self.verify()
+        return renewed
 
     def verify(self, mend=lambda: None):
         contents(self.lake)

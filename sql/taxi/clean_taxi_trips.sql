@@ -26,7 +26,7 @@ hashed as (
 
 -- Reversed trips, duplicates and hash collisions all share their route with another row.
 shared_routes as materialized (
-    select route from routed where route is not null group by route having count(*) > 1
+    select route from routed group by route having count(*) > 1
 ),
 
 -- The few rows that any rule might reject, each with the first rule that it breaks by itself.
