@@ -10,7 +10,6 @@ from lake_platform.build.recipe import Recipe
 from lake_platform.build.request import Request, Selection
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.declarations.errors import DamagedError, LakeError
-from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.lake.ids import digest
