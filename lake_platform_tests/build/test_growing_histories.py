@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -142,6 +143,7 @@ def play(postgres, **options):
         run_state_machine_as_test(History, settings=chosen)
 
 
+@pytest.mark.slow
 def test_grown_tables_follow_the_model_and_equal_a_rebuild(postgres):
     play(postgres, max_examples=2, stateful_step_count=7, derandomize=True)
 

@@ -168,6 +168,7 @@ def kill_once_it_stores(shop, chance):
         run.kill()
 
 
+@pytest.mark.slow
 def test_the_lake_and_its_served_copy_end_equal_to_the_source(shop, source, postgres):
     chance, served = random.Random(SEED), postgres.new_database()
     shop.new(source.url, *source.options)

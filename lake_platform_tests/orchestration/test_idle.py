@@ -32,6 +32,7 @@ def sessions(postgres, database):
     return postgres.execute(f"select sessions from pg_stat_database where datname = '{database}'")
 
 
+@pytest.mark.slow
 def test_thirty_idle_tables_cost_a_few_requests_and_no_statement(tmp_path, aws, s3, postgres):
     database, inbox = postgres.new_database(), s3.new_prefix()
     shared = aws.env | {

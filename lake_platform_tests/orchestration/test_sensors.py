@@ -254,6 +254,7 @@ def test_only_what_contacts_no_public_source_starts_on(lake):
         "mirror_sensor",
         "inbox_sensor",
         "dashboard_sensor",
+        "erasure_sensor",
         "climate_schedule",
         "immigration_schedule",
         "vacuum_schedule",

@@ -1,5 +1,7 @@
 """Readers during a reload, and servers that stop in the middle of one."""
 
+import pytest
+
 from lake_platform_tests.conftest import require_program
 from lake_platform_tests.harness import servers
 from lake_platform_tests.harness.driver import wait_until
@@ -52,6 +54,7 @@ def test_postgres_crash_before_the_commit_loses_nothing_and_the_next_run_complet
         assert shop.sql(TOTALS) == [(3, 60)]
 
 
+@pytest.mark.slow
 def test_s3_crash_in_mid_load_loses_nothing_and_the_next_run_completes(shop_on):
     require_program("weed")
     shop = shop_on("postgres")
