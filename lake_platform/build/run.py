@@ -137,7 +137,7 @@ def close_mended(
 def _execute(
     deployment: Deployment, request: Request, arrivals: Arrivals, plan: Plan
 ) -> list[Result]:
-    """Sources are fetched ahead, beside the tables, which are built one at a time."""
+    """Tables are built one at a time. Sources are fetched ahead, and databases served behind."""
     partitions: dict[str, list[str]] = defaultdict(list)
     for asset, key in plan.due:
         partitions[asset].append(key)
@@ -151,7 +151,7 @@ def _execute(
             log.info("%d of %d steps done", next(finished), len(plan.due))
         return results
 
-    pool = ThreadPoolExecutor(_SOURCES_AT_ONCE)
+    pool, behind = ThreadPoolExecutor(_SOURCES_AT_ONCE), ThreadPoolExecutor(1)
     try:
         fetched = {a: pool.submit(take, a) for a in partitions if a in deployment.catalog.sources}
         sessions = deployment.connections.sessions
@@ -160,15 +160,25 @@ def _execute(
         if fetched and not partitions.keys().isdisjoint(deployment.catalog.tables):
             # While the sources' servers work.
             import_module("lake_platform.build.staging")
-        results = []
-        for asset in [asset for asset in partitions if asset not in fetched]:
+        results, served = [], dict[str, Future[list[Result]]]()
+        for asset in (asset for asset in partitions if asset not in deployment.catalog.sources):
             for input_ in deployment.graph.inputs(asset):
                 results += fetched.pop(input_).result() if input_ in fetched else []
-            results += take(asset)
-        return results + [result for future in fetched.values() for result in future.result()]
+            results += [] if asset in served else take(asset)
+            if (copy := _in_a_database(deployment, asset)) in partitions:
+                served[copy] = behind.submit(take, copy)
+        others = (*fetched.values(), *served.values())
+        return results + [result for future in others for result in future.result()]
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for each in (pool, behind):
+            each.shutdown(wait=False, cancel_futures=True)
         deployment.connections.sessions.close()
+
+
+def _in_a_database(deployment: Deployment, asset: str) -> str:
+    """The asset of a table's copy, unless that is only a view of the lake."""
+    serve = (table := deployment.catalog.tables.get(asset)) and table.serve
+    return serve.asset if serve and deployment.url_of(serve.role) else ""
 
 
 def _close_if_done(sessions: Sessions, fetches: Sequence[Future[Any]], _: object) -> None:
