@@ -12,6 +12,8 @@ from lake_platform.readers.reading import Reading
 from lake_platform.readers.remainders import is_remainder, read_remainder
 from lake_platform.readers.text import as_utf8
 
+_JSON_SUFFIXES = {"json", "jsonl", "ndjson"}
+_JSON_START = rb'\s*(\{|\[\s*([][{"\d]|null|$))'
 _SAS_MAGIC = bytes(12) + b"\xc2\xea\x81\x60"
 
 
@@ -49,7 +51,9 @@ def open_file(file: InputFile, reading: Reading) -> ParquetPart | Iterator[pa.Re
         return read_spreadsheet(file, reading)
     path = as_utf8(file, reading)
     with path.open("rb") as stream:
-        looks_like_json = re.match(rb"\s*(\{|\[\s*([][{\"\d]|null|$))", stream.read(2**16))
+        # In a file that is named as JSON, it may come after a comment.
+        above = rb"(.*\n){0,5}?" * (not _JSON_SUFFIXES.isdisjoint(suffixes))
+        looks_like_json = re.match(above + _JSON_START, stream.read(2**16))
     if looks_like_json and "csv" not in suffixes:
         from lake_platform.readers.json_documents import read_json
 

@@ -171,6 +171,11 @@ def test_awkward_headings_each_keep_their_own_values(lake):
     assert loaded(lake, f"{header}\n{','.join(values)}\n") == [dict(expected)]
 
 
+def test_a_comment_above_json_lines_is_a_reject_and_no_heading(lake):
+    assert loaded(lake, b"# exported today\n" + FORMS["stores.jsonl"], "stores.jsonl") == STORES
+    assert "exported today" in lake.value("select record from rejected.stores")
+
+
 def test_nested_json_is_flattened_and_a_late_field_is_found(lake):
     documents = [{"id": {"$oid": f"a{n}"}, "at": {"city": "x"}} for n in range(50)]
     documents.append({"id": {"$oid": "b"}, "at": {"floor": 3}, "tags": ["new"]})
