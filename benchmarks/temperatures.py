@@ -1,4 +1,4 @@
-"""A city file of the size of Berkeley Earth's, from CSV to a published table, against pandas."""
+"""A city file of the size of Berkeley Earth's, from CSV to a published table, against scripts."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 from pyarrow import csv
 
-from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, lake_query
+from benchmarks.timing import LAKE, PEERS, WORK, Contender, compare, lake_query, polars
 from lake_platform.domains.climate import sample
 
 ROWS = 8_600_000
@@ -44,10 +44,9 @@ def main() -> None:
                 {"LAKE_INBOX": str(file.parents[1])},
                 lambda folder: lake_query(folder, _SUMMARY.format("clean_temperature_city")),
             ),
-            Contender(
-                "pandas",
-                [sys.executable, PEERS / "temperatures_pandas.py", file],
-                result=peer_summary,
+            *(
+                Contender(name, [python, PEERS / f"temperatures_{name}.py", file], {}, peer_summary)
+                for name, python in [("polars", polars()), ("pandas", sys.executable)]
             ),
         ],
     )

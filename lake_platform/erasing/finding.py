@@ -15,7 +15,7 @@ from lake_platform.declarations.errors import BadInputError, LakeError, UsageErr
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.declarations.validation import suggestion
-from lake_platform.erasing.receipt import not_searched, what_follows, what_goes
+from lake_platform.erasing.receipt import masked, not_searched, what_follows, what_goes
 from lake_platform.erasing.removing import tables_reached
 from lake_platform.erasing.search import Search
 from lake_platform.erasing.traces import traces
@@ -68,6 +68,10 @@ def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
         rows, files = _rehearse(deployment, source, erasure)
         if not files and not search.has_matches:
             return replace(erasure, rules=[], receipt=list(not_searched(versions)))
+        places = [
+            *what_follows(versions, dict.fromkeys(file.origin for file in files)),
+            *not_searched(versions),
+        ]
         return replace(
             erasure,
             rules=[*rules, *traces(versions, erasure, Path(folder))],
@@ -75,8 +79,7 @@ def find(deployment: Deployment, item: Source | Table, where: str) -> Erasure:
             receipt=[
                 *what_goes(erasure, rows),
                 *search.notes,
-                *what_follows(versions, dict.fromkeys(file.origin for file in files)),
-                *not_searched(versions),
+                *masked(places, erasure, search.values),
             ],
         )
 

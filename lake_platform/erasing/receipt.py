@@ -1,6 +1,7 @@
 """What an erasure says that it does, and what it could not search. Neither holds a value."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 
 from lake_platform.build.deployment import ROLES
 from lake_platform.build.snapshot import Snapshot
@@ -31,6 +32,16 @@ def what_follows(versions: Versions, origins: Collection[str]) -> Iterator[str]:
     if origins:
         yield "Not changed, and kept from bringing the rows back:"
         yield from (f"  {origin}" for origin in origins)
+
+
+def masked(lines: Sequence[str], erasure: Erasure, values: Collection[str]) -> Iterator[str]:
+    """A file may be named after a person."""
+    text = "\n".join(lines).casefold()
+    found = [value for value in values if value.casefold() in text and erasure.is_in(value)]
+    value = re.compile("|".join(map(re.escape, found)) or "(?!)", re.IGNORECASE)
+    yield from (value.sub("(erased)", line) for line in lines)
+    if found:
+        yield "Not changed: the name of such a file, in bronze and in the records of loads."
 
 
 def not_searched(versions: Versions) -> Iterator[str]:

@@ -100,6 +100,15 @@ def others_of(lake):
     )
 
 
+def test_the_receipt_hides_a_name_that_holds_the_value_and_says_that_it_stays(people):
+    people.put(f"people/{SECRET}.csv", f"{HEAD}5;{SECRET};2024-01-01;2,00;\n")
+    people("run", "shop")
+    receipt = people("erase", "people", *WHERE, "--yes").stdout
+    assert "people/(erased).csv" in receipt
+    assert "Not changed: the name of such a file" in receipt
+    assert not [path for path in holding(people, SECRET) if "_erasures" in path]
+
+
 def test_the_value_is_nowhere_and_does_not_come_back(people, postgres):
     people.env["LAKE_WAREHOUSE_URL"] = postgres.url(database := postgres.new_database())
     people.put("people/broken.csv", f'{HEAD}1;{SECRET};"never closed\n')
