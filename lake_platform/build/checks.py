@@ -90,7 +90,7 @@ def built_in_checks(recipe: Recipe) -> list[TableCheck]:
             TableCheck("readable", "At most 5% of the rows, or ten, are unreadable.", _readable),
             TableCheck(
                 "no_rejects",
-                "Rows are rejected for routine reasons at most.",
+                "No row is rejected, other than for a routine reason.",
                 _no_rejects,
                 blocking=False,
             ),

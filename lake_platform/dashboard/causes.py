@@ -58,7 +58,7 @@ _COUNTS = re.compile(
     r"|[\d,]+ of [\d,]+ rows are unreadable|[\d,]+ rows read(, [\d,]+ \w+)+|\w+ is not loaded yet"
     r"|[\d,]+ rows \([\d.]+%\) have a \w+ that is not in \w+"
 )
-_HEADING = re.compile(r"""the column (['"])(.*?)\1(?= of | \(| is )""")
+_HEADING = re.compile(r"""the column (['"])((?:\\.|(?!\1).)*)\1""")
 _PLAIN_HEADING = re.compile(r"(?!.*\d{5})[^\W\d][\w .,#()%/-]{0,80}|_\w+")
 _BUILT_IN_REASONS = {
     UNREADABLE: "A required value is missing, or a value does not fit its column's type.",
@@ -117,10 +117,15 @@ def counts_in(result: CheckResult, recipe: Recipe | None) -> str:
 
 
 def without_odd_headings(passed_over: str) -> str:
-    """A document's keys are its headings, and may be addresses or account numbers."""
-    return _HEADING.sub(
-        lambda found: found[0] if _PLAIN_HEADING.fullmatch(found[2]) else "a column", passed_over
-    )
+    """A document's keys are its headings. They may be addresses, and nested ones people's names."""
+
+    def shown(found: re.Match[str]) -> str:
+        outer, *nested = re.split(r"\.(?=\S)", found[2])
+        if not _PLAIN_HEADING.fullmatch(outer) or "@" in found[2]:
+            return "a column"
+        return f"a field in {outer!r}" if nested else found[0]
+
+    return "; ".join(dict.fromkeys(_HEADING.sub(shown, passed_over).split("; ")))
 
 
 def explained_reasons(recipe: Recipe, reasons: Collection[str]) -> dict[str, str]:

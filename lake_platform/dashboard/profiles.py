@@ -53,12 +53,15 @@ def profile(
         "loads": _loads(status),
     }
     missing = Measure("Missing", "missing", per="rows", unit="%", digits=1)
-    read = sum(load.rows_read for load, is_live in status.loads if is_live)
-    rejected = Measure("Rejected rows", "rejected", note=f"Of {read:,} read. Health says why.")
+    why = " Health says why." if health.rejects else ""
+    rejected = Measure("Rejected rows", "rejected", note=f"Of {status.rows_read:,} read.{why}")
+    # The overview shows these cards under the domain's name alone.
+    about = f"The table {table.name}"
+    totals, by_column = Data("totals", about=about), Data("columns", about=about)
     figures = [
-        Figure(Data("totals"), _ROWS),
-        Figure(Data("totals"), rejected),
-        Figure(Data("columns"), missing, title="Missing values", compare=[_COLUMN]),
+        Figure(totals, _ROWS),
+        Figure(totals, rejected),
+        Figure(by_column, missing, title="Missing values", compare=[_COLUMN]),
     ]
     charts = []
     if (dated := _dating_column(table, columns)) and (
@@ -67,7 +70,7 @@ def profile(
         period, rows["rows_over_time"] = found
         pooled = f"without a date, or in a {period} of under {_FEWEST_IN_A_PERIOD} rows"
         by = Dimension("period", period.title(), ordered=True, period=period, missing=pooled)
-        data = Data("rows_over_time", about=f"By {dated.name}")
+        data = Data("rows_over_time", about=f"{about}, by its column {dated.name}")
         figures[0] = Figure(data, _ROWS, compare=[by])
         charts.append(
             Chart("Rows by {by}", data, by=[by], measures=[_ROWS], kind="columns", wide=True)
@@ -75,7 +78,7 @@ def profile(
     charts += [
         Chart(
             "Columns",
-            Data("columns"),
+            by_column,
             by=[_COLUMN],
             measures=[missing],
             details=[
@@ -91,9 +94,10 @@ def profile(
         Chart(
             "Rows at each load",
             Data("loads"),
-            by=[Dimension("load", "Load", ordered=True, names=_load_names(status))],
+            by=[Dimension("load", "Load (UTC)", ordered=True, names=_load_names(status))],
             measures=[_ROWS, Measure("Rejected", "rejected")],
             kind="columns",
+            faded=Dimension("is_past", "Replaced or rolled back"),
             wide=True,
         ),
     ]
@@ -162,12 +166,16 @@ def _range(table: Table, column: Column, values: int, least: Any, most: Any) -> 
     if column.type.is_time:
         return " to ".join(dict.fromkeys(end.rsplit("-", 2)[0] for end in (least, most)))
     low, high = Decimal(least), Decimal(most)
-    size = max(abs(low), abs(high)).adjusted()
-    step = Decimal(1).scaleb(max((high - low or high).adjusted(), size + 1 - _SIGNIFICANT_DIGITS))
+    size = (max(abs(low), abs(high)) or Decimal(1)).adjusted()
+    step = Decimal(1).scaleb(
+        max((high - low or high or Decimal(1)).adjusted(), size + 1 - _SIGNIFICANT_DIGITS)
+    )
     if column.type.kind == "integer":
         step = max(step, Decimal("1e1"))
-    ends = low.quantize(step, ROUND_FLOOR), high.quantize(step, ROUND_CEILING)
-    return f"Within {ends[0]:,f} to {ends[1]:,f} {column.unit or ''}".strip()
+    low = low.quantize(step, ROUND_FLOOR)
+    # Bounds that meet would be everybody's value.
+    high = max(high.quantize(step, ROUND_CEILING), low + step)
+    return f"Between {low:,f} and {high:,f} {column.unit or ''}".strip()
 
 
 def _dating_column(table: Table, columns: Sequence[Column]) -> Column | None:
@@ -212,8 +220,13 @@ def _start(period: Period, day: date) -> date:
 def _loads(status: TableStatus) -> pa.Table:
     return pa.Table.from_pylist(
         [
-            {"load": number, "rows": load.rows_kept, "rejected": load.rows_rejected}
-            for number, (load, _) in enumerate(status.loads, 1)
+            {
+                "load": number,
+                "rows": load.rows_kept,
+                "rejected": load.rows_rejected,
+                "is_past": not is_live,
+            }
+            for number, (load, is_live) in enumerate(status.loads, 1)
         ]
     )
 

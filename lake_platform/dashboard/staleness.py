@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 from lake_platform.build.deployment import Deployment
-from lake_platform.dashboard.builds import ASSET, record_of, site_folder
+from lake_platform.dashboard.builds import record_of, site_folder
+from lake_platform.dashboard.status import data_failures
 from lake_platform.lake.catalog import Catalog
 from lake_platform.lake.ids import digest
 from lake_platform.lake.views import Published
@@ -21,7 +22,7 @@ def is_stale(deployment: Deployment) -> bool:
 
 def state_of(status: Status) -> str:
     """Ages are left out: the browser works them out from the times of the loads."""
-    failures = [(*f.step, f.since, f.message) for f in status.failures if f.asset != ASSET]
+    failures = [(*f.step, f.since, f.message) for f in data_failures(status)]
     tables = [
         (
             table.table,

@@ -1,7 +1,7 @@
 """What the health page and every page's warnings say of each table."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,16 +9,18 @@ from typing import Literal
 
 from lake_platform.build.checks import checks_of
 from lake_platform.build.journal import Failure, Step
+from lake_platform.build.left_out import set_aside
 from lake_platform.build.recipe import Recipe
 from lake_platform.dashboard import causes
 from lake_platform.dashboard.builds import ASSET
 from lake_platform.dashboard.wording import partition_text
 from lake_platform.declarations.errors import DamagedError
-from lake_platform.lake.load import CheckResult, Load
+from lake_platform.lake.load import Load
 from lake_platform.reading.health import Health, assets_behind, health_of
 from lake_platform.reading.status import Status
 
 _EARLIER_LOADS = 30
+Stage = Literal["fetch", "read", "load", "serve", "declare"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class OpenFailure:
     table: str | None
     """None for a domain that cannot be loaded."""
     partition: str
-    step: Literal["fetch", "read", "load", "serve", "declare"]
+    step: Stage
     cause: str
     since: datetime | None
     """None for a mistake that each look finds anew."""
@@ -63,13 +65,17 @@ class TableStatus:
     stale_from: datetime | None
     """When it, or a table that it is made from, grows older than its declaration allows."""
 
+    @property
+    def rows_read(self) -> int:
+        return sum(load.rows_read for load, is_live in self.loads if is_live)
+
 
 def statuses(status: Status) -> dict[str, TableStatus]:
     found: dict[str, TableStatus] = {}
     deployment = status.deployment
     for health in health_of(status):
         recipe = deployment.graph.recipes[health.table]
-        stored, live = deployment.lake.table(recipe.table), _live(status, recipe)
+        loads = _loads(status, recipe)
         deadlines = [found[t.name].stale_from for t in recipe.tables if t.name in found]
         if health.loaded_at and (allowed := recipe.table.max_age(deployment.settings)):
             deadlines.append(health.loaded_at + allowed)
@@ -78,12 +84,8 @@ def statuses(status: Status) -> dict[str, TableStatus]:
             health,
             _checks(status, recipe),
             _rejects(recipe, health),
-            loads_of(status, recipe),
-            [
-                (load, datetime.fromtimestamp(stored.held_at(load), UTC))
-                for load in live
-                if str(Step(health.table, load.partition)) in health.rolled_back
-            ],
+            loads,
+            list(_rollbacks(status, recipe, health, loads)),
             [causes.without_odd_headings(text) for text in health.passed_over],
             [source.name for source in needs],
             min(filter(None, deadlines), default=None),
@@ -95,14 +97,34 @@ def open_failures(status: Status) -> list[OpenFailure]:
     """A source's failure stands once, under the first table that reads it."""
     recipes = reversed(status.deployment.graph.recipes.values())
     owners = {asset: recipe for recipe in recipes for asset in assets_behind(recipe)}
-    return [
-        _told(status, failure, owners.get(failure.asset))
-        for failure in status.failures
-        if failure.asset != ASSET
+    return [_told(status, failure, owners.get(failure.asset)) for failure in data_failures(status)]
+
+
+def data_failures(status: Status) -> list[Failure]:
+    """A step has one failure, and a file that is set aside must not hide behind a later one."""
+    told = [failure for failure in status.failures if failure.asset != ASSET]
+    unread = set_aside(status.deployment, status.plan.snapshot, status.plan.selection.assets)
+    return told + [
+        aside
+        for aside in unread
+        if not any(each.step == aside.step and aside.message in each.message for each in told)
     ]
 
 
-def loads_of(status: Status, recipe: Recipe) -> list[tuple[Load, bool]]:
+def _rollbacks(
+    status: Status, recipe: Recipe, health: Health, loads: Sequence[tuple[Load, bool]]
+) -> Iterator[tuple[Load, datetime]]:
+    """New input ends a rollback, but readers see its load until the next one has succeeded."""
+    stored = status.deployment.lake.table(recipe.table)
+    newest = {load.partition: load.id for load, _ in loads}
+    for load in (load for load, is_live in loads if is_live):
+        step = Step(health.table, load.partition)
+        lingers = step in status.plan.due and load.id != newest[load.partition]
+        if (str(step) in health.rolled_back or lingers) and (at := stored.held_at(load)):
+            yield load, datetime.fromtimestamp(at, UTC)
+
+
+def _loads(status: Status, recipe: Recipe) -> list[tuple[Load, bool]]:
     """The live ones and the latest of the others, oldest first."""
     live, kept = {load.id: load for load in _live(status, recipe)}, list[Load]()
     with suppress(DamagedError):
@@ -122,7 +144,7 @@ def _told(status: Status, failure: Failure, recipe: Recipe | None) -> OpenFailur
     deliveries = list(status.plan.snapshot.bronze(source).values()) if source else []
     aside = [each for delivery in deliveries for each in delivery.set_aside if each.cause]
     files = [*(each.file for each in aside), *(f for d in deliveries for f in d.files)]
-    step: Literal["fetch", "read", "load", "serve", "declare"] = "load"
+    step: Stage = "load"
     if not failure.at and not recipe:
         step = "declare"
     elif failure.asset in catalog.sources:
@@ -154,16 +176,14 @@ def _rejects(recipe: Recipe, health: Health) -> list[Reject]:
 
 def _checks(status: Status, recipe: Recipe) -> list[CheckStatus]:
     """Those that the published loads went through."""
-    found: dict[str, list[tuple[str, CheckResult]]] = defaultdict(list)
+    warned: dict[str, list[tuple[str, str]]] = {}
     for load in _live(status, recipe):
         for result in status.plan.snapshot.checks(recipe, load):
-            found[result.name].append((partition_text(load.partition), result))
+            found = warned.setdefault(result.name, [])
+            if not result.passed:
+                counts = causes.counts_in(result, recipe)
+                if result.name == "no_rejects":
+                    counts = f"{load.rows_rejected:,} of {load.rows_read:,} rows are rejected"
+                found.append((partition_text(load.partition), counts))
     descriptions = {check.name: check.description for check in checks_of(recipe)}
-    return [
-        CheckStatus(
-            name,
-            descriptions.get(name, ""),
-            [(key, causes.counts_in(each, recipe)) for key, each in results if not each.passed],
-        )
-        for name, results in found.items()
-    ]
+    return [CheckStatus(name, descriptions.get(name, ""), found) for name, found in warned.items()]

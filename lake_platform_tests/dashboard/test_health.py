@@ -89,6 +89,7 @@ def lake(tmp_path_factory, postgres):
     lake.env["LAKE_RDS_URL"] = f"postgresql://lake@127.0.0.1:{closed}/lake"
     lake.put("people/b.csv", f"id,email\n2,{SECRET}\n")
     lake.put("notes/a.csv", f"id,email,remark,{SECRET}\n1,a,b,c\n9,{SECRET},b,c\n")
+    lake.put("notes/c.jsonl", '{"id": 4, "email": "d", "votes": {"Carla Souza": 1}}\n')
     lake.put("notes/lacking.csv", f"id,{SECRET}\n3,x\n")
     lake.put("visits/2024-01.csv", f"id,email\n1,{SECRET}\n2,{SECRET}\n")
     lake.put("visits/2024-02.csv", "id,email\n" + f"many,{SECRET}\n" * 20)
@@ -105,8 +106,11 @@ def visitor(browser, lake):
 
 
 def test_no_row_reaches_the_site_though_the_messages_quote_it(lake):
-    assert lake("status", status=1).output.count(SECRET) >= 6
-    assert files_holding(lake, "carla@") == files_holding(lake, "ana@") == []
+    said = lake("status", status=1).output
+    assert said.count(SECRET) >= 6
+    assert "Carla Souza" in said
+    for value in ("carla@", "ana@", "Souza"):
+        assert files_holding(lake, value) == [], value
 
 
 def test_every_open_failure_has_its_table_partition_cause_and_time(visitor):
@@ -129,13 +133,14 @@ def test_health_names_rollbacks_what_was_passed_over_and_each_load(visitor):
     assert [row[1:3] for row in visitor.rows(loads)] == [["Live", "1"], ["Not live", "2"]]
     loads.get_by_role("button", name="Kept", exact=True).click()
     assert [row[2] for row in visitor.rows(loads)] == ["2", "1"]
-    assert "the column 'remark' of a.csv" in page.locator("#left-out").inner_text()
+    for said in ("the column 'remark' of a.csv", "a field in 'votes' of c.jsonl"):
+        assert said in page.locator("#left-out").inner_text()
     assert [row[:2] + row[3:4] for row in visitor.rows(page.locator("#reasons"))] == [
         ["notes", "other", "1"]
     ]
-    assert (
-        "1 rows (100.0%) have a email that is not in known" in page.locator("#unmet").inner_text()
-    )
+    for said in ("1 rows (100.0%) have a email that is not in known", "1 of 3 rows are rejected"):
+        assert said in page.locator("#unmet").inner_text()
+    assert "In 7 of 11 tables" in visitor.text()
 
 
 def test_every_page_names_a_failed_table_and_keeps_its_figures(visitor):
@@ -144,6 +149,22 @@ def test_every_page_names_a_failed_table_and_keeps_its_figures(visitor):
             r"Crm: A file for notes .* More failures are open, in \w+, ", visitor.open(path).text()
         )
     assert visitor.figure("Rows") == "2"
+
+
+def test_a_failed_load_hides_neither_a_rollback_nor_a_file_that_is_set_aside(visitor, lake):
+    """It changes the module's lake, and so comes after its readers."""
+    for table, source in (("undone", "people"), ("notes", "raw_notes")):
+        sql = f"select email::int as id, email from {source}"
+        (lake.folder / f"domains/crm/{table}.sql").write_text(sql)
+    lake.fails("run", "undone", "notes")
+    lake("dashboard", "--build-only")
+    page = visitor.open("health.html").page
+    failures = visitor.rows(page.locator("#open-failures"))
+    steps = [step for table, _, step, *_ in failures if table == "notes"]
+    assert steps == ["Loading", "Reading a file"]
+    assert [row[0] for row in visitor.rows(page.locator("#held-loads"))] == ["undone"]
+    loads = visitor.open("table-undone/index.html").numbers("Rows at each load")
+    assert [(rows, is_past) for _, rows, _, is_past in loads] == [("1", "no"), ("2", "yes")]
 
 
 def test_the_warning_says_whether_an_earlier_load_is_shown(tmp_path):

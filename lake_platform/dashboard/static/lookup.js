@@ -38,7 +38,7 @@ function showMatches(text) {
   for (const part of document.querySelectorAll("[data-searched]")) {
     const rows = [...part.querySelectorAll("tbody tr")];
     const own = rows.filter((row) => matches(row, wanted));
-    const heading = part.querySelector("summary");
+    const heading = part.querySelector(":scope > summary");
     part.hidden = !own.length && !(heading ? matches(heading, wanted) : !wanted);
     for (const row of rows) row.hidden = own.length > 0 && !own.includes(row);
     if (heading) part.open = Boolean(wanted && own.length);
