@@ -35,7 +35,14 @@ first = Section(
 second = Section(
     "Areas", filters=[Filter(area)], charts=[Chart("Again", data, by=[kind], measures=measures)]
 )
-page = Page("Shop", [first, second])
+weak = Measure("Weak", "sold", caution="caution", respondents="lines")
+whole = Dimension("area", "Area", whole="Both areas")
+third = Section(
+    "Cards",
+    filters=[Filter(day), Filter(whole)],
+    figures=[Figure(data, sold, compare=[day]), Figure(data, weak, compare=[kind])],
+)
+page = Page("Shop", [first, second, third])
 """
 
 
@@ -49,6 +56,7 @@ def person(number):
         "5559876543" if last else "",
         "1931-07-19" if last else "1990-01-02",
         "2019-11-23" if last else f"2024-0{1 + number % 3}-{number % 28 + 1:02}",
+        "5000",
     ]
 
 
@@ -62,7 +70,7 @@ def lake(tmp_path_factory):
     ]
     (lake.folder / "sales.csv").write_text("place,area,sold_on,sold\n" + "".join(lines))
     people = [
-        "staff_id,email,salary,phone,born_on,hired_on",
+        "staff_id,email,salary,phone,born_on,hired_on,bonus",
         *(",".join(person(n)) for n in range(1, 41)),
     ]
     (lake.folder / "staff.csv").write_text("\n".join(people) + "\n")
@@ -72,7 +80,8 @@ def lake(tmp_path_factory):
     (lake.folder / "domains/shop/page.py").write_text(PAGE)
     (lake.folder / "domains/shop/charts").mkdir()
     (lake.folder / "domains/shop/charts/sales.sql").write_text(
-        f"select [{kinds}][place] as kind, area, sold_on as day, sold, 1 as lines from shop"
+        f"select [{kinds}][place] as kind, area, sold_on as day, sold, 1 as lines, "
+        "if(place = 10, 'Weak', null) as caution from shop"
     )
     lake("run")
     return lake
@@ -163,15 +172,29 @@ def test_bars_and_columns_are_chosen_by_keyboard(visitor):
     for key in ("Tab", *["ArrowRight"] * 10, "Enter"):
         keyboard.press(key)
     assert visitor.settled().figure("Sold") == "550"
-    assert "Up 900.0% from 55 in 1 Mar 2024" in visitor.card("Sold").inner_text()
+    assert visitor.page.locator(":focus").get_attribute("aria-label").startswith("Day: 2 Mar")
+    assert "Up 900.0% from 1 Mar 2024 (55)" in visitor.card("Sold").inner_text()
     visitor.chart("By kind").get_by_role("button", name="Sold").focus()
     for key, sold in (("Tab", "550"), ("Enter", "100"), ("Enter", "550")):
         keyboard.press(key)
         assert visitor.settled().figure("Sold") == sold
 
 
+def test_a_card_compares_like_with_like_and_says_what_it_passes_over(visitor):
+    visitor.open("shop/index.html#cards.day=2024-03-02")
+    # The day before has only the other area.
+    assert visitor.card("Sold", 2).locator(".comparison").all_inner_texts() == []
+    assert "2 Mar 2024 · south" in visitor.card("Sold", 2).inner_text()
+    assert visitor.card("Weak", 2).locator(".comparison").all_inner_texts() == [
+        f"Highest: {LONG}, 90",
+        "Lowest: all, 10",
+        "Among the 7 of 8 that are precise enough",
+    ]
+
+
 def test_a_table_gets_a_page_with_no_code_and_with_nobodys_value(visitor, lake):
-    visitor.open("index.html").page.get_by_role("navigation").get_by_text("Staff").click()
+    assert "The table staff, by its column hired_on" in visitor.open("index.html").text()
+    visitor.page.get_by_role("navigation").get_by_text("Staff").click()
     visitor.page.wait_for_url("**/staff/index.html")
     assert visitor.settled().figure("Rows") == "40"
     assert {name: [missing, range_] for name, missing, *_, range_ in visitor.shown("Columns")} == {
@@ -179,14 +202,15 @@ def test_a_table_gets_a_page_with_no_code_and_with_nobodys_value(visitor, lake):
         "staff_id": ["0.0%", "Not shown: it may identify someone"],
         "born_on": ["0.0%", "Not shown: it may identify someone"],
         "email": ["0.0%", "40 different values"],
-        "salary": ["0.0%", "Within 0 to 1,000,000"],
+        "salary": ["0.0%", "Between 0 and 1,000,000"],
         "hired_on": ["0.0%", "2019 to 2024"],
+        "bonus": ["0.0%", "Between 5,000 and 6,000"],
     }
     assert visitor.barriers() == []
     months = [["January 2024", "13"], ["February 2024", "13"], ["March 2024", "13"]]
     assert visitor.numbers("Rows by month")[:3] == months
     for value in (
-        *person(40),
+        *person(40)[:-1],
         "987,654",
         "31235",
         "31,235",

@@ -96,12 +96,12 @@ def test_a_month_has_one_revenue_and_it_is_that_of_its_pickups(visitor, lake):
 def test_tips_count_card_fares_and_rejected_trips_are_owned_up_to(visitor, lake):
     visitor.open("taxi/")
     tips = "select sum(tip_amount) / sum(fare_amount) from trip where payment_type = 'Credit card'"
-    assert visitor.figure("Card tips over fares") == f"{lake.value(tips):.1%}"
+    assert visitor.figure("Tips as a share of fares") == f"{lake.value(tips):.1%}"
     share = lake.value(
         "select sum((record::json ->> 'total_amount')::double) / (select sum(total_amount) from trip) "
         "from rejected.clean_taxi_trips"
     )
-    assert visitor.figure("Left out as faulty") == f"{share:.1%}"
+    assert visitor.figure("Revenue left out") == f"{share:.1%}"
     records = [int(row[1]) for row in visitor.shown("Records left out, by reason")]
     assert sorted(records) == sorted(lake.rejects("clean_taxi_trips").values())
 
@@ -116,9 +116,15 @@ def test_real_trips_give_the_known_totals_and_the_answers_of_lake_ask(browser, r
             [f"{row['pickup_zone']} → {row['dropoff_zone']}", whole(row["trips"])]
             for row in lake.ask("top-routes", count=10)
         ]
+        weeks = visitor.chart("Revenue by week")
+        assert "45 weeks, 30 Dec 2019 to 24 Nov 2025" in weeks.inner_text()
+        ticks = weeks.locator(".role-axis-label").first.locator("text").all_text_contents()
+        assert ticks[:3] == ["Jan 2020", "Jul 2020", "Jan 2021"]
         visitor.choose(month="2020-03")
+        assert "Green taxis · March 2020" in visitor.chart("The busiest routes").inner_text()
         [march] = [row for row in lake.ask("revenue-by-month") if row["month"] == "2020-03"]
         assert visitor.figure("Revenue") == f"US$ {whole(march['revenue'])}"
+        assert "yellow taxis have data for only 1 of 31 days" in visitor.open("index.html").text()
 
 
 def test_a_zone_name_stays_text_on_the_page_and_in_files(visitor, url, lake):

@@ -12,7 +12,7 @@ class ChartCard {
     const button = (onclick) => element("button", { type: "button", onclick });
     this.title = element("h3", { tabIndex: -1 });
     this.back = button(() => filters.choose(this.above.column, undefined));
-    this.picker = element("select", { ariaLabel: "Measure", hidden: chart.measures.length < 2 || chart.kind === "table" },
+    this.picker = element("select", { ariaLabel: "Measure" },
       chart.measures.map(({ label }) => new Option(label, label)));
     this.picker.onchange = () => this.set({ measure: this.picker.value, sort: null });
     this.search = element("input", { type: "search", placeholder: "Search", oninput: () => this.set({ search: this.search.value || null }) });
@@ -112,7 +112,7 @@ class ChartCard {
     if ((this.node.hidden = this.isRedundant)) return;
     const whole = this.view();
     const view = { ...whole, ...this.listed(whole) };
-    const hasData = view.points.some((point) => point.value !== null || point.caution);
+    const hasData = view.points.some((point) => point.value !== null || point.caution || this.chart.kind === "table");
     const plotted = hasData && view.kind === "plot" && (await plotOf(view, Math.max(this.plot.clientWidth, 240)));
     if (drawing !== this.drawings) return plotted?.finalize?.();
 
@@ -134,8 +134,11 @@ class ChartCard {
     const [search, isWhole] = [this.option("search") ?? "", this.option("rows") === "all"];
     const show = (button, text) => Object.assign(button, { hidden: !text, textContent: text || "" });
     this.title.textContent = title;
-    this.scope.textContent = this.filters.scope(rows, dimension.column);
-    this.picker.value = measure.label;
+    this.scope.textContent = this.filters.scope(rows, dimension);
+    // A table that has every measure leaves nothing to pick.
+    const { measures, kind: declared } = this.chart;
+    const hasAll = isTableOnly && !this.option("measure") && !measures.some((each) => each.interval || each.caution);
+    Object.assign(this.picker, { value: measure.label, hidden: measures.length < 2 || declared === "table" || hasAll });
     Object.assign(this.search, { ariaLabel: `Search ${title}`, hidden: kind === "plot" || (count <= 8 && !search) });
     if (this.search.value !== search) this.search.value = search;
     show(this.back, this.above && "← Back");
@@ -147,14 +150,18 @@ class ChartCard {
   remarksOn({ chart, dimension, measure, rows, points, kind, beyond, count }, hasData, offAxis) {
     const deeper = chart.by[chart.by.indexOf(dimension) + 1];
     const isFlagged = kind !== "table" && points.some((point) => point.caution && point.value !== null);
+    const counts = kind === "table" ? [] : points.filter((point) => point.value !== null && point.respondents).map((point) => point.respondents);
+    const ends = new Set([Math.min(...counts), Math.max(...counts)].map(spellCount));
     const aside = offAxis.length && offAxis[0].size !== null && spellAmount(offAxis[0].size, measure);
     return [
       beyond && `${beyond.label} is number ${beyond.place} of ${count}.`,
       hasData && deeper && `Choose a ${dimension.label.toLowerCase()} to see it by ${deeper.label.toLowerCase()}.`,
       kind !== "table" && points.some((point) => point.low !== null) && "Whiskers show the 95% interval.",
       isFlagged && `${kind === "bars" ? "* " : ""}A pale value is imprecise; the table says why.`,
-      chart.note,
+      kind !== "table" && points.some((point) => point.faded) && `Pale: ${chart.faded.label.toLowerCase()}.`,
       hasData && fillFrom(rows.of(measure), measure.note),
+      counts.length && `Respondents for each value: ${[...ends].join(" to ")}.`,
+      chart.note,
       aside && `Not on the axis: ${aside} ${offAxis[0].label}.`,
       this.filters.ignoredBy(rows),
     ];

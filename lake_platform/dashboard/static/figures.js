@@ -10,20 +10,22 @@ function figureCards(filters) {
 function figureCard(figure, filters) {
   const { data, measure, leader } = figure;
   const rows = leader ? filters.split(data, leader) : filters.rows(data).select(filters.chosen);
-  const [first, second] = leader ? standings(figure, leader, filters).filter(isSound) : [];
+  const entries = leader ? standings(figure, leader, filters) : [];
+  const [first, second] = entries.filter(isSound);
   const result = first ?? (leader ? { value: null } : rows.evaluate(measure));
   const { before, after } = splitUnit(measure);
   const unit = (text) => result.value !== null && text && element("span", { className: "unit" }, text);
   const counted = after || (leader && !measure.unit && measure.label.toLowerCase());
   const amount = [unit(before), spellValue(result, measure), unit(counted && ` ${counted}`)];
-  const comparisons = leader ? [second && `Next: ${spellStanding(second, measure)}`] : compared(figure, result, filters);
+  const comparisons = leader ? [second && `Next: ${spellStanding(second, measure)}`, first && amongSound(entries)]
+    : compared(figure, result, filters);
   const precision = [
     measure.interval && result.low !== null && result.value !== null
       && `95% interval: ${spellNumber(result.low, measure)} to ${spellNumber(result.high, measure)}`,
     result.grade && `grade ${result.grade}`,
     result.respondents && `${spellCount(result.respondents)} respondents`,
   ];
-  const scope = [filters.scope(rows, leader?.column), precision.filter(Boolean).join(" · "),
+  const scope = [filters.scope(rows, leader), precision.filter(Boolean).join(" · "),
     rows.of(measure).rows.length && fillFrom(rows.of(measure), measure.note), filters.ignoredBy(rows)];
   return element("div", { className: `card figure${result.caution ? " weak" : ""}` },
     element("h3", {}, fill(figure.title || measure.label, (column) => filters.label(column))),
@@ -37,6 +39,11 @@ function figureCard(figure, filters) {
 
 // A weak value wins or loses by chance.
 const isSound = ({ value, caution }) => value !== null && !caution;
+
+function amongSound(entries) {
+  const count = entries.filter(isSound).length;
+  return count < entries.length && `Among the ${count} of ${entries.length} that are precise enough`;
+}
 
 function standings({ data, measure, ascending }, dimension, filters) {
   const entries = filters.split(data, dimension).groups(dimension.column)
@@ -59,28 +66,33 @@ function compared(figure, result, filters) {
   const entries = open.map((dimension) => standings(figure, dimension, filters))
     .find((found) => found.filter(isSound).length > 1);
   if (!entries) return [];
-  if (!entries.every(isSound)) {
-    const sound = entries.filter(isSound);
-    return [sound[0], sound.at(-1)].map(({ label, value }) => `${label}: ${spellAmount(value, measure)}`);
-  }
-  const [top, bottom] = [entries[0], entries.at(-1)].map(({ label, value }) => {
-    const ties = entries.filter((entry) => entry.value === value).length - 1;
+  const sound = entries.filter(isSound);
+  const [top, bottom] = [sound[0], sound.at(-1)].map(({ label, value }) => {
+    const ties = sound.filter((entry) => entry.value === value).length - 1;
     return { label: ties ? `${label} and ${ties} more` : label, value, each: ties ? " each" : "" };
   });
   if (top.value === bottom.value) return [];
-  if (measure.adds_up) return [`Most: ${top.label}, ${spellNumber(top.value / result.value, PERCENT)}${top.each}`];
-  return [`Highest: ${spellStanding(top, measure)}`, `Lowest: ${spellStanding(bottom, measure)}`];
+  // Parts below zero have no shares.
+  if (measure.adds_up && bottom.value >= 0) {
+    return [`Largest share: ${top.label} (${spellNumber(top.value / result.value, PERCENT)}${top.each})`, amongSound(entries)];
+  }
+  if (entries.length === 2) return sound.map(({ label, value }) => `${label}: ${spellAmount(value, measure)}`);
+  return [`Highest: ${spellStanding(top, measure)}`, `Lowest: ${spellStanding(bottom, measure)}`, amongSound(entries)];
 }
 
 function againstPrevious({ data, measure }, dimension, { value }, filters) {
   const { number, period } = momentOf(filters.chosen.get(dimension.column), dimension);
-  const before = filters.split(data, dimension)
-    .keep(dimension.column, (label) => momentOf(label, dimension)?.number === number - 1).evaluate(measure);
-  if (!isSound(before)) return "";
+  const periods = filters.split(data, dimension);
+  const [now, earlier] = [number, number - 1].map((wanted) =>
+    periods.keep(dimension.column, (label) => momentOf(label, dimension)?.number === wanted));
+  const before = earlier.evaluate(measure);
+  // A period that has other groups, or a total that is incomplete, would pass for a change.
+  const isAlike = filters.all.every((filter) => filters.soleGroup(now, filter.dimension) === filters.soleGroup(earlier, filter.dimension));
+  if (!isSound(before) || !isAlike || (measure.adds_up && [now, earlier].some((rows) => rows.texts(data.caveat)))) return "";
   const [then, when] = [spellAmount(before.value, measure), period.text(number - 1)];
   if (!measure.adds_up || before.value <= 0) return `${when}: ${then}`;
   const change = value / before.value - 1;
-  return `${change < 0 ? "Down" : "Up"} ${spellNumber(Math.abs(change), PERCENT)} from ${then} in ${when}`;
+  return `${change < 0 ? "Down" : "Up"} ${spellNumber(Math.abs(change), PERCENT)} from ${when} (${then})`;
 }
 
 // A choice of one has no whole: its values need not add up.
@@ -91,6 +103,7 @@ function againstWhole({ data, measure }, dimension, { value }, filters) {
   if (!whole.value || whole.caution) return "";
   const name = within && filters.chosen.has(within.column) ? filters.label(within.column) : dimension.whole;
   const total = spellAmount(whole.value, measure);
-  if (measure.adds_up) return `${spellNumber(value / whole.value, PERCENT)} of ${total}${name ? ` in ${name}` : ""}`;
-  return `${name || `Any ${dimension.label.toLowerCase()}`}: ${total}`;
+  const kind = dimension.label.toLowerCase();
+  if (!measure.adds_up || value < 0 || value > whole.value) return `${name || `Any ${kind}`}: ${total}`;
+  return `${spellNumber(value / whole.value, PERCENT)} of the total for ${name.replace(/^All /, "all ") || `any ${kind}`} (${total})`;
 }

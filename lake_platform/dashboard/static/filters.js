@@ -88,20 +88,26 @@ class Filters {
   }
 
   // What a figure is of: its data, and the places, periods and groups that are chosen.
-  scope(rows, open = null) {
-    const chosen = open ? this.without(open) : this.chosen;
+  // It runs `along` a dimension, whose dates are its period if no filter gives one.
+  scope(rows, along = null) {
+    const [chosen, whole] = [along ? this.without(along.column) : this.chosen, this.rows(rows.data)];
     const parts = this.all.filter(({ dimension }) => rows.has(dimension.column)).map(({ dimension }) => {
       const { column } = dimension;
       if (this.below(column).some((name) => chosen.has(name))) return "";
       if (chosen.has(column)) return spellLabel(chosen.get(column), dimension);
-      const values = rows.values(column);
-      if (values.length === 1 && !this.below(column).length && !isMissing(values[0]) && dimension.whole) {
-        return spellLabel(values[0], dimension);
-      }
-      const dates = values.length ? values : this.rows(rows.data).values(column);
-      return dimension.whole || spanText(dates, dimension);
+      // A ready-made total does not say what it is of, but the rows beside it do.
+      const behind = [rows, whole.where(chosen), whole].find((each) => each.values(column).length) ?? rows;
+      return this.soleGroup(behind, dimension) || dimension.whole || spanText(behind.values(column), dimension);
     });
-    return [fillFrom(rows.rows.length ? rows : this.rows(rows.data), rows.data.about), ...parts].filter(Boolean).join(" · ");
+    const span = along && !this.all.some(({ dimension }) => rows.has(dimension.column) && spanText(whole.values(dimension.column), dimension))
+      && spanText(rows.values(along.column), along);
+    return present([fillFrom(rows.rows.length ? rows : whole, rows.data.about), parts, span]).join(" · ");
+  }
+
+  // The name of the one group that stands where all of them might.
+  soleGroup(rows, dimension) {
+    const values = dimension.whole && rows.has(dimension.column) && !this.below(dimension.column).length ? rows.values(dimension.column) : [];
+    return values.length === 1 && !isMissing(values[0]) ? spellLabel(values[0], dimension) : "";
   }
 
   // A filter whose column the data lacks must not seem to apply.

@@ -16,10 +16,11 @@ const monthNumber = (text) => text.slice(0, 4) * 12 + Number(text.slice(5, 7)) -
 const yearOf = (number, inAYear) => Math.floor(number / inAYear);
 
 // `strides` are the steps between an axis' labels, and `tick` is a label at such a step.
+// Past its last stride, a period that has `placeOf` a day is labelled by months.
 const PERIODS = {
   day: {
     form: /^\d{4}-\d\d-\d\d( 00:00:00(\.0+)?)?$/, number: dayNumber, text: dayText,
-    strides: [1, 2, 3, 7, 14, 28, 91, 364], tick: (n, stride) => dayText(n, { year: stride > 14 }),
+    strides: [1, 2, 3, 7, 14], tick: (n) => dayText(n, { year: false }), placeOf: (day) => day,
   },
   month: {
     form: /^\d{4}-(0[1-9]|1[0-2])$/, number: monthNumber,
@@ -36,8 +37,7 @@ const PERIODS = {
   // Day 4 of the count is a Monday.
   week: {
     number: (text) => Math.floor((dayNumber(text) - 4) / 7), text: (n) => `Week of ${dayText(n * 7 + 4)}`,
-    strides: [1, 2, 4, 13, 26, 52],
-    tick: (n, stride) => dayText(n * 7 + 4, { year: stride > 2 }).replace(stride > 4 ? /^\d+ / : /^/, ""),
+    strides: [1, 2], tick: (n) => dayText(n * 7 + 4, { year: false }), placeOf: (day) => (day - 7) / 7,
   },
   year: { number: (text) => parseInt(text), text: String, strides: [1], tick: String },
 };
@@ -50,6 +50,22 @@ function momentOf(value, dimension) {
   return Number.isInteger(number) ? { name, period: PERIODS[name], number } : null;
 }
 
+// An axis' labels by their places, which are at least `needed` periods apart.
+function ticksOf(period, first, last, needed) {
+  if (period.placeOf && needed > period.strides.at(-1)) {
+    const [origin, aDay] = [period.placeOf(0), period.placeOf(1) - period.placeOf(0)];
+    const monthAt = (place) => monthNumber(new Date(((place - origin) / aDay) * DAY).toISOString());
+    const placeOf = (month) => period.placeOf(new Date(0).setUTCFullYear(0, month) / DAY);
+    return ticksOf(PERIODS.month, monthAt(first), monthAt(last), needed / aDay / 30.4)
+      .map(([month, text]) => [placeOf(month), text]).filter(([place]) => place >= first - 0.5);
+  }
+  const strides = [...period.strides, ...[2, 5, 10, 20, 50, 100, 500].map((n) => n * period.strides.at(-1))];
+  const stride = strides.find((step) => step >= needed) ?? Math.ceil(needed);
+  const ticks = [];
+  for (let at = Math.ceil(first / stride) * stride; at <= last; at += stride) ticks.push([at, period.tick(at, stride)]);
+  return ticks;
+}
+
 // As "Mar 2020 to May 2020", and with their number if some between are absent.
 function spanText(values, dimension) {
   const moments = values.map((value) => momentOf(value, dimension)).filter(Boolean);
@@ -57,6 +73,6 @@ function spanText(values, dimension) {
   const [{ name, period }, numbers] = [moments[0], moments.map((moment) => moment.number)];
   const [first, last] = [Math.min(...numbers), Math.max(...numbers)];
   if (first === last) return period.text(first);
-  const ends = [first, last].map((number) => period.text(number).replace(/^(\p{L}{3})\p{L}+(?= \d+$)/u, "$1")).join(" to ");
+  const ends = [first, last].map((number) => period.text(number).replace(/^(\p{L}{3})\p{L}+(?= \d+$)|^Week of /u, "$1")).join(" to ");
   return last - first + 1 > numbers.length ? `${numbers.length} ${name}s, ${ends}` : ends;
 }

@@ -10,16 +10,10 @@ function placed({ points, dimension }, width) {
   const isTime = moments.some(Boolean) && keys.every((key, n) => moments[n] || isMissing(key));
   const places = new Map(keys.map((key, n) => [key, isTime ? moments[n]?.number : n]).filter(([, at]) => at !== undefined));
   const [first, last] = [Math.min(...places.values()), Math.max(...places.values())];
-  const period = isTime && moments.find(Boolean).period;
+  const period = isTime ? moments.find(Boolean).period : { strides: [1], tick: (at) => spellLabel(keys[at], dimension) };
   const longest = isTime ? 0 : Math.max(...points.map((point) => point.label.length));
   const needed = ((last - first + 1) * Math.min(Math.max(PIXELS_A_LABEL * isTime, longest * 7 + 12), 160)) / width;
-  const strides = isTime ? [...period.strides, ...[2, 5, 10, 20, 50, 100, 500].map((n) => n * period.strides.at(-1))] : [];
-  const stride = strides.find((step) => step >= needed) ?? Math.ceil(needed);
-  const ticks = {};
-  for (let at = Math.ceil(first / stride) * stride; at <= last; at += stride) {
-    ticks[at] = isTime ? period.tick(at, stride) : spellLabel(keys[at], dimension);
-  }
-  return { places, first, last, ticks };
+  return { places, first, last, ticks: Object.fromEntries(ticksOf(period, first, last, needed)) };
 }
 
 // A line stops where its series has no value.
@@ -84,13 +78,14 @@ function specification(view, points, { places, first, last, ticks }, width) {
 }
 
 // Vega's marks take no focus. One is in the tab order, and the arrow keys move to the others.
-function makeFocusable(holder, points, { onPick, title }) {
+function makeFocusable(holder, points, { id, onPick, title }) {
   const marks = [...holder.querySelectorAll(".points_marks > path")];
   const pointOf = (mark) => points[mark.__data__.datum.index];
   const readout = element("p", { className: "note readout" });
   holder.append(readout);
   Object.assign(holder, { role: "group", ariaLabel: title });
   marks.forEach((mark, n) => {
+    mark.id = pickId(id, pointOf(mark));
     mark.setAttribute("tabindex", n ? -1 : 0);
     mark.setAttribute("role", onPick ? "button" : "img");
     mark.removeAttribute("aria-roledescription");

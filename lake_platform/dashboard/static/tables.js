@@ -28,9 +28,12 @@ function headOf(columns, { id, sort, onSort }) {
   })));
 }
 
+// It stays the same when the chart is drawn again, so that the focus does.
+const pickId = (id, { key, series }) => `${id}-pick-${toToken(key)}-${series}`;
+
 function nameCell(point, { id, onPick, isPicked }) {
   const button = onPick && element("button", {
-    type: "button", className: "pick", id: `${id}-pick-${toToken(point.key)}-${point.series}`,
+    type: "button", className: "pick", id: pickId(id, point),
     ariaPressed: String(isPicked(point)),
   }, point.label);
   return element("th", { scope: "row" }, button || point.label);

@@ -31,9 +31,22 @@ OUTLOOK = Data(
 )
 
 TEMPERATURE = Measure("Mean temperature", "temperature", unit="°C", digits=2)
-CHANGE = Measure("Change", "warming", unit="°C", digits=2)
+CHANGE = Measure(
+    "Change",
+    "warming",
+    unit="°C",
+    digits=2,
+    note="The change between two single years is mostly weather.",
+)
 TREND = Measure("Trend", "trend_per_decade", unit="°C a decade", digits=2)
-PENALTY = Measure("Penalty", "penalty", unit="points", digits=2)
+PENALTY = Measure(
+    "Penalty",
+    "penalty",
+    unit="points",
+    digits=2,
+    note="A point for each degree from 18 °C, and for each percent of deaths from outdoor air "
+    "pollution. An extrapolation of straight lines, not a forecast.",
+)
 
 _YEARS = Section(
     "Temperatures by country and year",
@@ -87,8 +100,7 @@ _RANKINGS = Section(
             measures=[CHANGE, TREND],
             kind="table",
             top=10,
-            note="The change between two single years is mostly weather. The trend is fitted to "
-            "all the years between.",
+            note="The trend is fitted to all the years between.",
         ),
         Chart(
             "The mildest and cleanest countries",
@@ -104,8 +116,6 @@ _RANKINGS = Section(
             kind="table",
             top=10,
             ascending=True,
-            note="An extrapolation of straight lines, not a forecast. The penalty adds the degrees "
-            "from 18 °C to the percentage of deaths from outdoor air pollution.",
         ),
     ],
 )

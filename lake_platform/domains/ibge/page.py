@@ -21,11 +21,11 @@ MESO_REGION = Dimension(
     "meso_region", "Meso-region", capitalize=True, names=NAMES, missing="in no meso-region"
 )
 
-LOCALITIES = Data("localities", about="IBGE's list as loaded")
+LOCALITIES = Data("localities", about="IBGE's list of districts")
 CITIES = Measure("Cities", "cities", adds_up=True)
 DISTRICTS = Measure("Districts", "districts", adds_up=True)
 MESO_REGIONS = Measure("Meso-regions", "meso_regions", adds_up=True)
-DISTRICTS_A_CITY = Measure("Districts a city", "districts", per="cities", digits=2)
+DISTRICTS_A_CITY = Measure("Districts per city", "districts", per="cities", digits=2)
 COUNTS = [CITIES, DISTRICTS, MESO_REGIONS]
 
 page = Page(
@@ -44,7 +44,7 @@ page = Page(
                 Chart("{measure} by region", LOCALITIES, by=[REGION], measures=COUNTS, wide=True),
                 Chart("{measure} by {by}", LOCALITIES, by=[STATE, MESO_REGION], measures=COUNTS),
                 Chart(
-                    "Districts a city, by {by}",
+                    "Districts per city, by {by}",
                     LOCALITIES,
                     by=[STATE, MESO_REGION],
                     measures=[DISTRICTS_A_CITY],

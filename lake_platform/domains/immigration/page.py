@@ -1,5 +1,7 @@
 """The dashboard's page on arrivals in the United States."""
 
+from dataclasses import replace
+
 from lake_platform.dashboard.layout import (
     Chart,
     Data,
@@ -15,6 +17,11 @@ from lake_platform.domains.immigration import domain
 
 # The labels are in capitals, and some are misspelt or out of date.
 _PLACES = names_in(domain.sql_folder / "charts" / "names.csv")
+_CITIES = {
+    "Urban Honolulu, HI": "Honolulu, HI",
+    "Lexington-Fayette county, KY": "Lexington, KY",
+    "Louisville/Jefferson County metro government, KY": "Louisville, KY",
+}
 
 
 def _place(column: str, label: str, missing: str = "") -> Dimension:
@@ -48,7 +55,11 @@ _ARRIVALS = Section(
     "Mexico's figure has no arrivals by land.",
     filters=[Filter(MONTH), Filter(VISA), Filter(VISA_TYPE, within=VISA)],
     figures=[
-        Figure(VISAS, ARRIVALS, compare=[MONTH, VISA, VISA_TYPE]),
+        Figure(
+            VISAS,
+            replace(ARRIVALS, note="Without arrivals at an unknown port."),
+            compare=[MONTH, VISA, VISA_TYPE],
+        ),
         Figure(ORIGINS, ARRIVALS, title="Most arrivals from", leader=COUNTRY),
         Figure(DESTINATIONS, ARRIVALS, title="Most arrivals bound for", leader=STATE),
         Figure(VISAS, ARRIVALS, title="Most arrivals by visa type", leader=VISA_TYPE),
@@ -97,12 +108,12 @@ _PORTS = Section(
         Chart(
             "The busiest port cities and their foreign-born",
             Data("foreign_born", values={"count": "1000"}, about=f"{_US} · {{period}}"),
-            by=[Dimension("place", "City")],
+            by=[Dimension("place", "City", names=_CITIES)],
             measures=[ARRIVALS, Measure("Foreign-born", "foreign_born_share", unit="%", digits=1)],
             kind="table",
             top=6,
             note="The share of the city's own people who were born abroad, where the census data "
-            "has the city. An airport serves far more people than its city has.",
+            "has the city. A city can have several ports, which serve people from far beyond it.",
         ),
     ],
 )

@@ -53,7 +53,13 @@ SCHOOLING = Measure(
 )
 COUNT = Measure("Women in the sample", "women", adds_up=True)
 EARNERS = Measure(
-    "Share with an income", "with_income", per="women", unit="%", digits=1, caution="share_caution"
+    "Share with an income",
+    "with_income",
+    per="women",
+    unit="%",
+    digits=1,
+    respondents="women",
+    caution="share_caution",
 )
 
 
@@ -65,7 +71,7 @@ def _women_by(dimension: Dimension, *first: Measure, top: int | None = None) -> 
 _SAMPLE = Section(
     "Women in the sample",
     note="These answers have no weights, so the figures describe the women who were interviewed, "
-    "and not Brazil. They cover the latest twelve quarters. Groups of under five are left out.",
+    "and not Brazil. At most twelve quarters count, and groups of under five are left out.",
     filters=[Filter(PERIOD), Filter(REGION), Filter(STATE, within=REGION), Filter(COLOR)],
     figures=[
         Figure(WOMEN, measure, compare=[STATE, REGION, COLOR, PERIOD])
@@ -82,7 +88,10 @@ _SAMPLE = Section(
             Data("state_income", about="Unweighted · All quarters since {first_period}"),
             by=[replace(STATE, ordered=True)],
             measures=[Measure("Sum per meso-region", "income_per_meso_region", unit="R$")],
-            details=[Measure("Women", "with_income"), Measure("Meso-regions", "meso_regions")],
+            details=[
+                Measure("Women with an income", "with_income"),
+                Measure("Meso-regions", "meso_regions"),
+            ],
             kind="table",
             top=8,
             note="This is not a state's income, and no ranking of wealth: it grows with the "
@@ -158,7 +167,7 @@ _ESTIMATES = Section(
             by=[STATE],
             measures=[
                 Measure(
-                    "Women over men",
+                    "Share of men's",
                     "women",
                     per="men",
                     unit="%",

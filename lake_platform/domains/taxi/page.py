@@ -39,15 +39,17 @@ REASON = Dimension(
         "missing_vendor": "No vendor",
         "zero_distance": "No distance",
         "unknown_zone": "Unknown zone",
-        "stray_date": "Date far from its file's",
+        "stray_date": "Date is months off",
     },
 )
 
 TRIPS = Measure("Trips", "trips", adds_up=True)
-REVENUE = Measure("Revenue", "revenue", unit="US$", adds_up=True)
-REVENUE_A_TRIP = Measure("Revenue a trip", "revenue", per="trips", unit="US$", digits=2)
+REVENUE = Measure(
+    "Revenue", "revenue", unit="US$", adds_up=True, note="Without cash tips and faulty records."
+)
+REVENUE_A_TRIP = Measure("Revenue per trip", "revenue", per="trips", unit="US$", digits=2)
 CARD_TIPS = Measure(
-    "Card tips over fares",
+    "Tips as a share of fares",
     "tips",
     per="fares",
     unit="%",
@@ -57,42 +59,41 @@ CARD_TIPS = Measure(
 )
 _FAULTY = {"fate": "left out"}
 
-PAYMENTS = Data("trips_by_payment")
+PAYMENTS = Data("trips_by_payment", caveat="caveat")
 LEFT_OUT = Data("left_out")
 
 _TRIPS = Section(
     "Trips and revenue",
     note="By the date of pickup. Only the loaded months count, and they may differ by service. "
-    "Revenue is what passengers paid, without cash tips, at the prices of the day. Faulty records "
-    "are left out.",
+    "Revenue is what passengers paid, at the prices of the day. Faulty records are left out.",
     filters=[Filter(SERVICE), Filter(MONTH), Filter(BOROUGH)],
     figures=[
         Figure(PAYMENTS, REVENUE, compare=[MONTH, BOROUGH]),
         Figure(PAYMENTS, TRIPS, compare=[BOROUGH, MONTH]),
-        Figure(PAYMENTS, CARD_TIPS, compare=[MONTH, BOROUGH]),
+        Figure(PAYMENTS, CARD_TIPS, compare=[SERVICE, MONTH, BOROUGH]),
         Figure(
             LEFT_OUT,
             Measure(
-                "Left out as faulty",
+                "Revenue left out",
                 "worth",
                 per="revenue",
                 unit="%",
                 digits=1,
-                note="What those records would add to the revenue.",
+                note="What the faulty records would add to the revenue.",
             ),
-            compare=[SERVICE, MONTH],
+            compare=[SERVICE, MONTH, BOROUGH],
         ),
     ],
     charts=[
         Chart(
             "{measure} by {by}",
-            Data("trips_by_day", caveat="caveat"),
+            Data("trips_by_day"),
             by=[MONTH, Dimension("day", "Day", ordered=True)],
             measures=[REVENUE, TRIPS],
             kind="columns",
             series=SERVICE,
             wide=True,
-            note="A gap is a period that is not loaded.",
+            note="A gap is a period for which no trips are loaded.",
         ),
         Chart(
             "{measure} by {by}",
@@ -119,7 +120,7 @@ _TRIPS = Section(
                 REVENUE,
                 REVENUE_A_TRIP,
                 Measure(
-                    "Recorded tip a trip",
+                    "Recorded tip per trip",
                     "tips",
                     per="trips",
                     unit="US$",
@@ -154,7 +155,7 @@ _DEMAND = Section(
             series=SERVICE,
             faded=Dimension("is_partial", "Partial week"),
             wide=True,
-            note="Weeks start on Monday. A pale one has days outside the loaded months.",
+            note="Weeks start on Monday. A partial one has days outside the loaded months.",
         ),
         Chart(
             "Demand on dry, rainy and snowy days",
@@ -164,7 +165,7 @@ _DEMAND = Section(
                 replace(measure, caution="caution")
                 for measure in (
                     Measure("Trips against a usual day", "demand_index", unit="%", digits=1),
-                    Measure("Trips a day", "trips_a_day"),
+                    Measure("Trips per day", "trips_a_day"),
                 )
             ],
             series=SERVICE,
