@@ -36,8 +36,7 @@ def shop(lake):
     (lake.folder / "domains/shop/page.py").write_text(PAGE)
     (lake.folder / "domains/shop/charts").mkdir()
     write_chart(lake, "select sum(sold) as sold from shop")
-    lake("run", "shop", "health")
-    lake("dashboard", "--build-only")
+    lake("run")
     return lake
 
 
@@ -74,6 +73,15 @@ def test_a_table_keeps_its_page_when_a_new_column_fails_to_load(shop):
     assert "dashboard" not in shop.fails("run", "health").replace("building the dashboard", "")
     assert "sold," in (site_of(shop) / "table-health/columns.csv").read_text()
     assert "could not be rebuilt" not in health_page(shop)
+
+
+def test_a_domain_that_cannot_be_read_is_not_called_empty(shop):
+    shop.env["LAKE_DOMAINS"] = "shop"
+    (shop.folder / "domains/shop/__init__.py").write_text("domain = (")
+    shop("dashboard", "--build-only", status=None)
+    for path in ("index.html", "health.html"):
+        page = (site_of(shop) / path).read_text()
+        assert "Its declarations have a mistake" in page and "Nothing is loaded" not in page
 
 
 def test_a_change_of_the_allowed_age_reaches_the_site(shop):
@@ -160,23 +168,24 @@ def test_server_gives_only_the_site_and_only_under_its_own_name(shop):
         assert requests.get(url, headers={"host": "example.test"}).status_code == 400
 
 
-def test_page_in_the_manual_draws_and_drills(shop, browser):
-    (shop.folder / "orders.csv").write_text(
+def test_page_in_the_manual_draws_and_drills(lake, browser):
+    (lake.folder / "orders.csv").write_text(
         "store_code,ordered_on,unit_price,quantity\n007,2024-01-13,12.50,2\n042,2024-01-14,8,1\n"
     )
-    shop.env["LAKE_DOMAINS"] = "orders"
-    shop("new", "orders", "orders.csv")
+    lake.env["LAKE_DOMAINS"] = "orders"
+    lake("new", "orders", "orders.csv")
     manual = (ROOT / "docs" / "dashboard.md").read_text()
     for path, code in re.findall(r"(?:--|#) (domains/\S+)\n(.*?)```", manual, re.DOTALL):
-        (shop.folder / path).parent.mkdir(exist_ok=True)
-        (shop.folder / path).write_text(code)
-    shop("run", "orders")
-    with Visitor(browser, site_of(shop).as_uri()) as visitor:
+        (lake.folder / path).parent.mkdir(exist_ok=True)
+        (lake.folder / path).write_text(code)
+    lake("run")
+    with Visitor(browser, site_of(lake).as_uri()) as visitor:
         visitor.open("orders/index.html").click_bar("Sales by store", "007")
         assert visitor.numbers("Sales by day in 007") == [["13 Jan 2024", "25.00"]]
 
 
-def test_busy_port_is_named(shop):
+def test_busy_port_is_named(lake):
+    lake.env["LAKE_DOMAINS"] = "ibge"
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        assert f"Cannot listen on 127.0.0.1:{port}" in shop.fails("dashboard", "--port", port)
+        assert f"Cannot listen on 127.0.0.1:{port}" in lake.fails("dashboard", "--port", port)
