@@ -120,6 +120,14 @@ def test_a_long_name_and_ten_series_fit_a_phone(visitor):
     assert visitor.open("shop/index.html#chart1.rows=all").overflow() == 0
 
 
+def test_a_chosen_value_below_the_cut_has_a_rank_only_in_the_charts_own_order(visitor):
+    chart = visitor.open("shop/index.html#kind=constructor").chart("By kind")
+    assert "constructor is number 9 of 10." in chart.inner_text()
+    visitor.open("shop/index.html#kind=constructor&chart1.sort=kind")
+    assert visitor.shown("By kind")[4][0] == "constructor"
+    assert "is number" not in chart.inner_text()
+
+
 def test_absent_days_leave_a_gap_on_the_axis(visitor):
     visitor.open("shop/index.html")
     first, second, ninth = (

@@ -103,7 +103,8 @@ class ChartCard {
     const beyond = points.find((point) => isPicked(point) && !kept.has(point.key));
     return {
       points: points.filter((point) => kept.has(point.key) || isPicked(point)), count: keys.length, most, sort,
-      beyond: beyond && { ...beyond, place: keys.indexOf(beyond.key) + 1 },
+      // In an order of the reader's own, a place would pass for a rank.
+      beyond: beyond && { ...beyond, place: !sort && !wanted && keys.indexOf(beyond.key) + 1 },
     };
   }
 
@@ -154,7 +155,7 @@ class ChartCard {
     const ends = new Set([Math.min(...counts), Math.max(...counts)].map(spellCount));
     const aside = offAxis.length && offAxis[0].size !== null && spellAmount(offAxis[0].size, measure);
     return [
-      beyond && `${beyond.label} is number ${beyond.place} of ${count}.`,
+      beyond?.place && `${beyond.label} is number ${beyond.place} of ${count}.`,
       hasData && deeper && `Choose a ${dimension.label.toLowerCase()} to see it by ${deeper.label.toLowerCase()}.`,
       kind !== "table" && points.some((point) => point.low !== null) && "Whiskers show the 95% interval.",
       isFlagged && `${kind === "bars" ? "* " : ""}A pale value is imprecise; the table says why.`,

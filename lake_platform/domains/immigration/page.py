@@ -86,7 +86,7 @@ _ARRIVALS = Section(
                 Measure("Mean stay", "mean_days", unit="days", digits=1),
             ],
             details=[Measure("Departures", "departures")],
-            note="Only stays with a recorded departure count, so the longest ones are missed.",
+            note="Without stays that have no recorded departure, so the longest are missed.",
         ),
     ],
 )

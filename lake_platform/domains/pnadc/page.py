@@ -89,7 +89,7 @@ _SAMPLE = Section(
             by=[replace(STATE, ordered=True)],
             measures=[Measure("Sum per meso-region", "income_per_meso_region", unit="R$")],
             details=[
-                Measure("Women with an income", "with_income"),
+                Measure("Earners", "with_income"),
                 Measure("Meso-regions", "meso_regions"),
             ],
             kind="table",
