@@ -10,7 +10,7 @@ from lake_platform.orchestration.dashboard import dashboard_asset
 from lake_platform.orchestration.erasure_sensor import erasure_job, erasure_sensor
 from lake_platform.orchestration.jobs import LAKE_RUN, jobs
 from lake_platform.orchestration.redshift_job import redshift_up
-from lake_platform.orchestration.reloading import LoadedCode
+from lake_platform.orchestration.reloading import LoadedCode, read_new_variables
 from lake_platform.orchestration.resources import resources
 from lake_platform.orchestration.schedules import schedules
 from lake_platform.orchestration.sensors import sensors
@@ -19,6 +19,7 @@ from lake_platform.settings import Settings
 
 @dg.definitions
 def defs() -> dg.Definitions:
+    read_new_variables()
     settings = Settings.load()
     platform = Deployment(settings, load_catalog(settings))
     code, run_jobs = LoadedCode(platform), jobs(platform)

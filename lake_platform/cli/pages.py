@@ -18,7 +18,7 @@ from lake_platform.declarations.errors import LakeError, TransientError
 )
 def ui(port: int, host: str) -> None:
     """Start Dagster's web server and daemon on this home."""
-    from lake_platform.orchestration.home import dagster_home
+    from lake_platform.orchestration.home import ENV_FILE_VARIABLE, dagster_home
     from lake_platform.orchestration.instance import open_instance
     from lake_platform.orchestration.mirror import mirror
 
@@ -42,6 +42,7 @@ def ui(port: int, host: str) -> None:
     # another. Paths among the settings must then be absolute.
     os.environ["DAGSTER_HOME"] = str(dagster_home(settings))
     if not settings.demo:
+        os.environ[ENV_FILE_VARIABLE] = os.path.abspath(".env")
         os.environ["LAKE_URL"] = deployment.lake.store.root
         os.environ["LAKE_INBOX"] = deployment.inbox.store.root
         os.environ["LAKE_DOMAINS_DIR"] = str(settings.domains_dir)

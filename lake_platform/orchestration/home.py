@@ -12,6 +12,8 @@ from lake_platform.lake.store import Folder
 from lake_platform.settings import Settings
 
 URL_VARIABLE = "LAKE_DAGSTER_STORAGE"
+ENV_FILE_VARIABLE = "LAKE_UI_ENV_FILE"
+"""The .env file of the folder where `lake ui` was started."""
 _STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
 _RUN_LOGS = "_dagster"
 _DEFAULTS = {

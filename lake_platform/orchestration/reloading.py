@@ -1,13 +1,32 @@
-"""Notices that the domains on disk are no longer those that Dagster loaded."""
+"""What has changed on disk since Dagster loaded the domains, or since `lake ui` started."""
 
+import os
 import sys
+from dataclasses import fields
 from pathlib import Path
+
+from dotenv import dotenv_values
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.lake.ids import digest
+from lake_platform.orchestration.home import ENV_FILE_VARIABLE
+from lake_platform.settings import Settings
 
 # They decide no table's rows.
 _PASSED_OVER = {"page.py", "charts", "questions", "tests"}
+
+
+def read_new_variables() -> None:
+    """Those of domains, as `lake new` adds to .env.
+
+    Changed values and the platform's own settings wait for a restart, or a file that is switched
+    to another deployment would join its sources or its warehouse to this lake.
+    """
+    if file := os.environ.get(ENV_FILE_VARIABLE):
+        own = {f"LAKE_{setting.name.upper()}" for setting in fields(Settings)}
+        for name, text in dotenv_values(file, interpolate=False, encoding="utf-8-sig").items():
+            if text and name.startswith("LAKE_") and name not in own:
+                os.environ.setdefault(name, text)
 
 
 class LoadedCode:
