@@ -148,6 +148,10 @@ def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
     due = [t.table for t in report if any(d.state in ("stale", "missing") for d in t.details)]
     if due:
         yield f"Due to be built by `lake run`: {', '.join(due)}."
+    if old := [table.table for table in report if table.overdue]:
+        yield f"Stale, since no new input has come in time: {', '.join(old)}."
+    if behind := [t.table for t in report if t.state == "stale" and t.table not in (*due, *old)]:
+        yield f"Stale, since made from a table that is not ok: {', '.join(behind)}."
     in_use = {table.domain for table in report}
     inbox = found.deployment.inbox
     idle = [s for a, s in catalog.sources.items() if a in plan.waiting and s.domain in in_use]

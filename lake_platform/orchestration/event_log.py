@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import cast
 
@@ -60,8 +61,7 @@ class EventLog:
         """The partitions that Dagster shows as failed, and when their runs ended."""
         key, runs = asset_key(asset), {}
         if partitioned:
-            attempts = self._storage.get_latest_asset_partition_materialization_attempts_without_materializations  # noqa: E501
-            runs = {partition: run_id for partition, (run_id, _) in attempts(key).items()}
+            runs = self._unmet_attempts(asset)
         elif planned := self._instance.get_latest_planned_materialization_info(key):
             made = self._instance.get_latest_materialization_event(key)
             runs = {} if made and made.run_id == planned.run_id else {WHOLE: planned.run_id}
@@ -73,6 +73,15 @@ class EventLog:
             for record in self._instance.get_run_records(failed)
         }
         return {partition: ended[run_id] for partition, run_id in runs.items() if run_id in ended}
+
+    @contextmanager
+    def keeping_failures(self, asset: str, partitions: Collection[str]) -> Iterator[None]:
+        """Reporting a partition's last good load hides the run that failed on it."""
+        before = self._unmet_attempts(asset) if partitions else {}
+        yield
+        if kept := before.keys() & partitions:
+            for partition in kept - self._unmet_attempts(asset).keys():
+                self._plan(Step(asset, partition), before[partition])
 
     def clear_failures(self, asset: str, partitions: Collection[str]) -> None:
         """Dagster goes by the latest attempt, and one that belongs to no run has not failed."""
@@ -148,6 +157,11 @@ class EventLog:
     def observed(self, asset: str) -> str | None:
         records = self._instance.fetch_observations(asset_key(asset), limit=1).records
         return next((r.asset_observation.description for r in records if r.asset_observation), None)
+
+    def _unmet_attempts(self, asset: str) -> dict[str, str]:
+        """By partition, the run that last planned it, unless it has been materialized since."""
+        attempts = self._storage.get_latest_asset_partition_materialization_attempts_without_materializations  # noqa: E501
+        return {partition: run_id for partition, (run_id, _) in attempts(asset_key(asset)).items()}
 
     def _make_room_for(self, event: dg.AssetCheckEvaluation) -> None:
         """Dagster's index takes one result without a run for each check and partition."""

@@ -46,7 +46,7 @@ def sensors(
     about_inbox = "Loads inbox files that have stopped growing, and whatever else is stale."
     about_site = "Rebuilds the dashboard when a table or a failure has changed."
     made = [
-        _mirror_sensor(platform),
+        _mirror_sensor(platform, code),
         watching("inbox_sensor", about_inbox, _look_in_inbox, on=True),
         watching("dashboard_sensor", about_site, _look_at_dashboard, on=True),
     ]
@@ -74,7 +74,7 @@ def _guarded(platform: Deployment, name: str, look: Look[T], tick: Callable[[], 
     return found
 
 
-def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
+def _mirror_sensor(platform: Deployment, code: LoadedCode) -> dg.SensorDefinition:
     settings = platform.settings
     store = "s3" if settings.lake_location.startswith("s3://") else "folder"
     look, compared = Look[str](), dict[str, object]()
@@ -87,7 +87,7 @@ def _mirror_sensor(platform: Deployment) -> dg.SensorDefinition:
     def mirror_sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         def tick() -> str:
             mirror(platform.watching(), context.instance, compared=compared)
-            return "Dagster shows what the lake holds."
+            return code.reload_request() or "Dagster shows what the lake holds."
 
         return dg.SkipReason(_guarded(platform, "mirror_sensor", look, tick))
 

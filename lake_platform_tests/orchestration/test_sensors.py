@@ -11,6 +11,8 @@ import dagster as dg
 import pytest
 
 from lake_platform.definitions import defs
+from lake_platform.orchestration.event_log import EventLog
+from lake_platform.orchestration.home import ENV_FILE_VARIABLE
 from lake_platform_tests.domains.survey_expectations.generated import WIDTHS, records
 from lake_platform_tests.domains.survey_expectations.generated import people as respondents
 from lake_platform_tests.domains.test_pnadc_microdata import PEOPLE, publish, zipped  # noqa: F401
@@ -151,6 +153,25 @@ def test_adjacent_months_share_a_run_and_those_beside_a_failure_are_finished(lak
     assert sorted(months(lake)) == ["2020-01 green", "2020-07 green"]
 
 
+def test_a_failure_in_a_run_is_not_also_reported_as_one_outside_dagster(lake, daemon):
+    lake.put("taxi_zones/zones.csv", ZONES)
+    lake.put("taxi_trips/green_tripdata_2020-01.parquet", month_of_trips("2020-01"))
+    lake("run", "taxi")
+    lake.put("taxi_trips/green_tripdata_2020-01.parquet", b"PAR1 cut off")
+    daemon.tick("inbox_sensor")
+    # So the failing step also publishes a load, from the earlier edition.
+    lake.put("taxi_zones/zones.csv", ZONES + "3,Bronx,Park,Boro Zone\n")
+    lake("run", "zone")
+    for sensor in ("inbox_sensor", "mirror_sensor"):
+        daemon.tick(sensor)
+    with dg.DagsterInstance.from_config(str(lake.home / "dagster")) as instance:
+        assert [run.run_id for run in instance.get_runs()] == [daemon.run.run_id]
+        shown = EventLog(instance).failed_attempts("clean_taxi_trips", partitioned=True)
+    assert list(shown) == ["2020-01|green"]
+    lake("run", "taxi", status=1)
+    assert "made from a table that is not ok: trip_cube." in lake("status", status=1).stdout
+
+
 def test_sensors_wait_for_a_reload_when_the_code_on_disk_has_changed(lake, daemon):
     (lake.folder / "a.csv").write_text("id,name\n1,a\n")
     lake.env |= {"LAKE_DOMAINS": "own", "LAKE_DOMAINS_DIR": str(lake.folder / "domains")}
@@ -160,10 +181,25 @@ def test_sensors_wait_for_a_reload_when_the_code_on_disk_has_changed(lake, daemo
     (lake.folder / "domains/own/own.sql").write_text("select id, 'b' as name from raw_own")
     assert daemon.tick("inbox_sensor") == []
     assert "own.sql has changed" in daemon.said
+    daemon.tick("mirror_sensor")
+    assert "own.sql has changed" in daemon.said
     assert lake.value("select name from own") == "a"
     daemon.definitions = None
     assert [len(daemon.tick("inbox_sensor")) for _ in range(2)] == [1, 0]
     assert lake.value("select name from own") == "b"
+
+
+def test_a_reload_finds_a_new_sources_address_and_no_other_warehouse(lake, daemon, web):
+    lake.env |= {"LAKE_DOMAINS": "tickets", "LAKE_DOMAINS_DIR": str(lake.folder / "domains")}
+    lake.env[ENV_FILE_VARIABLE] = str(lake.folder / ".env")
+    web.pages["/tickets"] = b'[{"id": 1}, {"id": 2}]'
+    lake("new", "tickets", f"{web.url}/tickets")
+    with (lake.folder / ".env").open("a") as file:
+        file.write(f"LAKE_WAREHOUSE_URL={web.url}/another\n")
+    assert len(daemon.tick("tickets_sensor")) == 1
+    assert daemon.run.success
+    (lake.folder / ".env").unlink()
+    assert lake.value("select count(*) from tickets") == 2
 
 
 def test_a_new_quarter_and_a_revised_one_are_fetched(lake, daemon, publish):  # noqa: F811
@@ -243,7 +279,7 @@ def test_stale_data_alerts_once_and_sets_the_exit_status(lake, daemon, web):
         "Stale: no new input for clean_taxi_zones" in json.loads(post)["message"]
         for post in web.posts
     ] == [True]
-    assert "stale" in lake("status", status=1).stdout
+    assert "no new input has come in time: clean_taxi_zones." in lake("status", status=1).stdout
 
 
 def test_only_what_contacts_no_public_source_starts_on(lake):
