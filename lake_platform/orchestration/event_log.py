@@ -76,7 +76,7 @@ class EventLog:
 
     @contextmanager
     def keeping_failures(self, asset: str, partitions: Collection[str]) -> Iterator[None]:
-        """Reporting a partition's last good load hides the run that failed on it."""
+        """A wipe, or a report of a partition's last good load, hides the run that failed on it."""
         before = self._unmet_attempts(asset) if partitions else {}
         yield
         if kept := before.keys() & partitions:

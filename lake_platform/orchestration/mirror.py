@@ -84,9 +84,9 @@ class _Pass:
         keys = set(self._instance.get_dynamic_partitions(name)) if name else {WHOLE}
         states = self._status.states[asset]
         if asset not in self._status.unreadable:
-            self._withdraw(asset, states, keys)
             failed = [key for key, state in states.items() if key and state.failure]
             with self._log.keeping_failures(asset, failed):
+                self._withdraw(asset, states, keys)
                 self._report_loads(asset, states)
             if (table := self._deployment.catalog.tables.get(asset)) and table.period:
                 report_periods(self._instance, table, self._snapshot.loads(table).get(WHOLE))

@@ -172,6 +172,22 @@ def test_a_failure_in_a_run_is_not_also_reported_as_one_outside_dagster(lake, da
     assert "made from a table that is not ok: trip_cube." in lake("status", status=1).stdout
 
 
+def test_a_failure_stays_with_its_run_when_the_mirror_wipes_the_asset(lake, daemon):
+    lake.put("taxi_zones/zones.csv", ZONES)
+    lake.put("taxi_trips/green_tripdata_2020-01.parquet", b"PAR1 cut off")
+    for form in ("parquet", "csv"):
+        lake.put(f"taxi_trips/green_tripdata_2020-02.{form}", month_of_trips("2020-02"))
+    lake("run", "raw_taxi_trips", status=1)
+    daemon.tick("mirror_sensor")
+    # Reading the file sets it aside, which leaves the source without January.
+    lake("run", "trip", status=1)
+    daemon.tick("mirror_sensor")
+    with dg.DagsterInstance.from_config(str(lake.home / "dagster")) as instance:
+        first = instance.get_run_records()[-1]
+        shown = EventLog(instance).failed_attempts("raw_taxi_trips", partitioned=True)
+    assert shown == {"2020-02|green": first.end_time}
+
+
 def test_sensors_wait_for_a_reload_when_the_code_on_disk_has_changed(lake, daemon):
     (lake.folder / "a.csv").write_text("id,name\n1,a\n")
     lake.env |= {"LAKE_DOMAINS": "own", "LAKE_DOMAINS_DIR": str(lake.folder / "domains")}
