@@ -128,6 +128,8 @@ def _schema(staged: Staged) -> Found:
 def _not_null(staged: Staged) -> Found:
     required = [column.name for column in staged.recipe.table.columns if not column.nullable]
     problems = [f"{n} is NULL in {staged.nulls[n]:,} rows" for n in required if staged.nulls[n]]
+    if problems:
+        problems[-1] += ". A column that may be NULL needs nullable=True"
     return not problems, "; ".join(problems) or f"{len(required)} required columns"
 
 

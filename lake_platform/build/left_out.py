@@ -1,4 +1,4 @@
-"""The files that are in a source and add no rows to its tables."""
+"""Files that a run leaves out: a source's that add no rows, and SQL that makes no table."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -7,6 +7,7 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure
 from lake_platform.build.snapshot import Snapshot
 from lake_platform.declarations.errors import LakeError
+from lake_platform.lake.catalog import Catalog
 from lake_platform.sources.intake import Intake
 
 
@@ -26,6 +27,16 @@ def set_aside(deployment: Deployment, snapshot: Snapshot, assets: Collection[str
                     Failure(recipe.table.name, partition, f"{causes} {fate}.", False, *times, "")
                 )
     return failures
+
+
+def undeclared_sql(catalog: Catalog, assets: Collection[str]) -> list[str]:
+    """In the folders of these assets' domains."""
+    folders = {table.sql_folder for name, table in catalog.tables.items() if name in assets}
+    return [
+        f"Warning: {file} makes no table. Declare one of that name, and list it in Domain(tables=)."
+        for file in sorted(file for folder in folders for file in folder.glob("[!._]*.sql"))
+        if file.stem not in catalog.tables
+    ]
 
 
 def passed_over(intake: Intake, snapshot: Snapshot) -> list[str]:

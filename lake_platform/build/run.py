@@ -15,7 +15,7 @@ from lake_platform.build.arrivals import Arrivals
 from lake_platform.build.checks import passed_over_text
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step
-from lake_platform.build.left_out import passed_over, set_aside
+from lake_platform.build.left_out import passed_over, set_aside, undeclared_sql
 from lake_platform.build.plan import Plan
 from lake_platform.build.request import Request, Selection
 from lake_platform.build.snapshot import Snapshot
@@ -77,6 +77,7 @@ def run(deployment: Deployment, request: Request, *, look_at_sources: bool = Tru
         for table in plan.copies.altered
         if table.serve
     ]
+    notes += undeclared_sql(deployment.catalog, selection.assets)
     described = deployment.journal.failure
     failures += [described(Step(name, WHOLE), error) for name, error in broken.items()]
     return Outcome(

@@ -138,7 +138,7 @@ def status(format_: str) -> None:
 
 def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
     catalog, plan = found.deployment.catalog, found.plan
-    for failure in (f for f in found.failures if f.asset not in catalog.broken):
+    for failure in (f for f in found.every_failure() if f.asset not in catalog.broken):
         since = f" since {failure.since[:16].replace('T', ' ')} UTC" if failure.since else ""
         yield f"Failed{since}: {failure}"
     yield from (f"Waiting: {table.waits_for}" for table in report if table.waits_for)

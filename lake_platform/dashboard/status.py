@@ -9,7 +9,6 @@ from typing import Literal
 
 from lake_platform.build.checks import checks_of
 from lake_platform.build.journal import Failure, Step
-from lake_platform.build.left_out import set_aside
 from lake_platform.build.recipe import Recipe
 from lake_platform.dashboard import causes
 from lake_platform.dashboard.builds import ASSET
@@ -101,14 +100,7 @@ def open_failures(status: Status) -> list[OpenFailure]:
 
 
 def data_failures(status: Status) -> list[Failure]:
-    """A step has one failure, and a file that is set aside must not hide behind a later one."""
-    told = [failure for failure in status.failures if failure.asset != ASSET]
-    unread = set_aside(status.deployment, status.plan.snapshot, status.plan.selection.assets)
-    return told + [
-        aside
-        for aside in unread
-        if not any(each.step == aside.step and aside.message in each.message for each in told)
-    ]
+    return [failure for failure in status.every_failure() if failure.asset != ASSET]
 
 
 def _rollbacks(

@@ -111,7 +111,8 @@ class DuckDbSession(Session):
         self.store.put(file, path)
 
     def write_rejects(self, reasons: str, folder: str) -> list[str]:
-        return self.write(self._landing.rejects(reasons), folder)
+        found = self.rows(f"select 1 from {reasons} where reason = 'unreadable' limit 1")
+        return self.write(self._landing.rejects(reasons, any_unreadable=bool(found)), folder)
 
     def _open(self, path: str) -> pa.NativeFile:
         return pa.OSFile(str(self._copies[path])) if path in self._copies else super()._open(path)

@@ -31,7 +31,7 @@ class Tasks:
             landing = session.land(files)
             size = landing.rows // slices + 1
             end = f"and source_row < {(number + 1) * size}" if number + 1 < slices else ""
-            rows = f"from ({landing.query}) where source_row >= {number * size} {end}"
+            rows = f"from ({landing.explained}) where source_row >= {number * size} {end}"
             session.save(rows, self._landed(number))
             return landing.findings
 
@@ -42,7 +42,8 @@ class Tasks:
             landed, *listed = (
                 self.store.local(p, session.scratch) for p in (self._landed(number), *reasons)
             )
-            landing = Landing(f"from {read_parquet([landed])}", source.columns, Findings())
+            rows = f"from {read_parquet([landed])}"
+            landing = Landing(rows, source.columns, Findings(), rows)
             session.save(landing.rejects(read_parquet(listed)), f"{prefix}-{number}.parquet")
 
     def _landed(self, number: int) -> str:

@@ -16,7 +16,7 @@ def what_goes(erasure: Erasure, rows: int) -> Iterator[str]:
     by = dict.fromkeys(", ".join(r.columns[asset]) for r in erasure.rules if asset in r.columns)
     yield f"Erasure {erasure.id}, of {time_of(erasure.id):%Y-%m-%d %H:%M} UTC."
     yield f"Rows that go from {asset}, in all editions: {rows:,}."
-    yield f"They are known, now and in what arrives later, by {'; and by '.join(by)}."
+    yield f"Rows that arrive later go too, if they have the same {'; or the same '.join(by)}."
 
 
 def what_follows(versions: Versions, origins: Collection[str]) -> Iterator[str]:

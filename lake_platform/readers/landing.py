@@ -8,9 +8,10 @@ import logging
 import uuid
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 import duckdb
@@ -37,11 +38,13 @@ from lake_platform.readers.reading import (
 )
 from lake_platform.readers.spellings import Evidence
 from lake_platform.readers.spooling import Spool, spool
-from lake_platform.readers.values import is_native, original, record_sql, typed_select
+from lake_platform.readers.values import MISFIT, is_native, original, record_sql, typed_select
 
 log = logging.getLogger(__name__)
 ROWS_PER_FILE = 2**40
 """`row_id` is a file's number times this, plus `source_row`: it orders rows by arrival."""
+_Typed = Callable[[bool], str]
+"""Gives a query of typed rows, with MISFIT filled in or not."""
 _Batches = Iterator[tuple[int, pa.RecordBatch]]
 
 
@@ -51,6 +54,8 @@ class Landing:
     """Gives the columns of `typed`, and the original values."""
     columns: Sequence[Column]
     findings: Findings
+    explained: str
+    """The same with MISFIT filled in, which takes longer to plan and to run."""
 
     @property
     def names(self) -> list[str]:
@@ -65,12 +70,13 @@ class Landing:
         columns = identifiers(["row_id", "source_file", SOURCE_ROW, *self.names, "unreadable"])
         return f"select {columns} from ({self.query})"
 
-    def rejects(self, reasons: str) -> str:
+    def rejects(self, reasons: str, *, any_unreadable: bool = True) -> str:
         """The rows that a relation of row_id and reason lists, as `rejected.*` shows them."""
+        rows = self.explained if any_unreadable else self.query
         return (
             f"select reasons.reason, source_file, source_row, "
             f"{record_sql(self.columns)} as record, "
-            f"row_id as {ORIGIN.name} from ({self.query}) join {reasons} as reasons using (row_id)"
+            f"row_id as {ORIGIN.name} from ({rows}) join {reasons} as reasons using (row_id)"
         )
 
 
@@ -117,15 +123,14 @@ class _Lander:
                 f"{name} (its name marks it as hidden or a manual)" for name in file.passed_over
             )
         self._names = [column.name for column in self._source.columns]
-        self._kept = ", ".join(
-            [*map(identifier, [*self._names, "unreadable", BROKEN]), *map(original, self._names)]
-        )
+        typed = identifiers([*self._names, "unreadable", BROKEN])
+        self._kept = ", ".join([typed, MISFIT, *map(original, self._names)])
         self._rows = [0] * len(self._files)
         self._evidence = Evidence(reading, [file.name for file in self._files])
 
     def land(self, first_number: int) -> Landing:
         parquet: list[tuple[int, ParquetPart]] = []
-        typed: list[str] = []
+        typed: list[_Typed] = []
 
         def batches() -> _Batches:
             for number, file in enumerate(self._files):
@@ -150,12 +155,17 @@ class _Lander:
         files = literals(file.name for file in self._files) or "''"
         file = f"[{files}][row_id // {ROWS_PER_FILE} + 1]" if self._files[1:] else files
         row_id = f"row_id + {first_number * ROWS_PER_FILE}" if first_number else "row_id"
-        selects = (
-            f"select {row_id} as row_id, source_file, source_row, {self._kept} from (select *, "
-            f"{file} as source_file, row_id % {ROWS_PER_FILE} as source_row from ({query}))"
-            for query in typed or [self._typed(self._originals("null::bigint", {}, "range(0)"), {})]
+        typed = typed or [self._typed(self._originals("null::bigint", {}, "range(0)"), {})]
+        query, explained = (
+            " union all ".join(
+                f"select {row_id} as row_id, source_file, source_row, {self._kept} from (select *, "
+                f"{file} as source_file, row_id % {ROWS_PER_FILE} as source_row "
+                f"from ({rows(names_misfit)}))"
+                for rows in typed
+            )
+            for names_misfit in (False, True)
         )
-        return Landing(" union all ".join(selects), self._source.columns, self._findings)
+        return Landing(query, self._source.columns, self._findings, explained)
 
     def _numbered(self, number: int, batches: Iterable[pa.RecordBatch]) -> _Batches:
         name = self._files[number].name
@@ -177,7 +187,7 @@ class _Lander:
         if self._source.in_parts and not self._rows[number]:
             raise BadInputError(f"{name} is empty: it holds no records.")
 
-    def _from_spools(self, spools: Sequence[Spool]) -> Iterator[str]:
+    def _from_spools(self, spools: Sequence[Spool]) -> Iterator[_Typed]:
         """Files that write every column in the same way are converted together."""
         alike: dict[tuple[tuple[str, str], ...], list[int]] = defaultdict(list)
         for number, owner in enumerate(self._owners):
@@ -208,9 +218,11 @@ class _Lander:
                 }
                 typed = self._typed(rows, stored, copied, dict(ways))
                 cheap = (is_native(c, (stored | copied)[c.name]) for c in self._source.columns)
-                yield typed if all(cheap) else f"from {self._save(typed)}"
+                yield typed if all(cheap) else self._saved(typed)
 
-    def _from_parquet(self, parts: Sequence[tuple[int, ParquetPart]], typed: list[str]) -> _Batches:
+    def _from_parquet(
+        self, parts: Sequence[tuple[int, ParquetPart]], typed: list[_Typed]
+    ) -> _Batches:
         """Adds the files to `typed` if they can be scanned in place, and else gives their rows."""
         own = {name: heading for name, heading, _ in parts[0][1].columns}
         stored = {name: kind for name, _, kind in parts[0][1].columns if kind != '"NULL"'}
@@ -248,11 +260,11 @@ class _Lander:
         stored: Mapping[str, str],
         copied: Mapping[str, str] | None = None,
         ways: Mapping[str, str] | None = None,
-    ) -> str:
-        typed = typed_select(rows, self._source, stored, copied or {}, ways or {})
-        return f"select row_id, {self._kept} from ({typed})"
+    ) -> _Typed:
+        typed = partial(typed_select, rows, self._source, stored, copied or {}, ways or {})
+        return lambda names_misfit: f"select row_id, {self._kept} from ({typed(names_misfit)})"
 
-    def _save(self, query: str) -> str:
+    def _saved(self, typed: _Typed) -> _Typed:
         file = self._reading.scratch / f"{uuid.uuid4().hex}.parquet"
-        write_parquet(self._connection, query, file)
-        return read_parquet([file])
+        write_parquet(self._connection, typed(True), file)
+        return lambda _: f"from {read_parquet([file])}"

@@ -15,6 +15,8 @@ EXACT_IN_DOUBLE = 2**53
 _DIGITS_TO_PRINT_A_DOUBLE = 17
 TYPED = "e0"
 """Ends a fraction that its format typed as a number, so that no spelling can apply to it."""
+MISFIT = identifier("unreadable column")
+"""The first that makes a row unreadable, if it is asked for."""
 
 
 def original(name: str) -> str:
@@ -44,14 +46,16 @@ def typed_select(
     stored: Mapping[str, str],
     converted: Mapping[str, str],
     ways: Mapping[str, str],
+    names_misfit: bool = False,
 ) -> str:
-    """Adds the declared columns and `unreadable` to a relation of original values.
+    """Adds the declared columns, `unreadable` and MISFIT to a relation of original values.
 
     `stored` has the type of each original, `converted` that of each plain copy, and `ways` how
     each column's text is written.
     """
-    tidied, values, faults = [], [], [f"{identifier(BROKEN)} is not null"]
+    tidied, values, by_column = [], [], dict[str, list[str]]()
     for column in source.columns:
+        by_column[column.name] = faults = []
         name, kind = identifier(column.name), converted.get(column.name, stored.get(column.name))
         raw = plain(column.name) if column.name in converted else original(column.name)
         if source.verbatim and _is_as_declared(column, stored.get(column.name, "")):
@@ -75,8 +79,13 @@ def typed_select(
         values.append(f"cast({value} as {column.type.sql}) as {name}")
         faults += [fault or f"({name} is null and {raw} is not null)"]
         faults += [] if column.nullable else [f"{raw} is null"]
+    tests = {"null": f"{identifier(BROKEN)} is not null"}
+    tests |= {literal(name): " or ".join(own) for name, own in by_column.items() if own}
+    first = " ".join(f"when {test} then {name}" for name, test in tests.items())
+    misfit = f"case when unreadable then case {first} end end" if names_misfit else "null"
     return (
-        f"select *, ({' or '.join(faults)}) is true as unreadable from (select "
+        f"select *, ({' or '.join(tests.values())}) is true as unreadable, "
+        f"{misfit}::varchar as {MISFIT} from (select "
         f"{', '.join(['*', *values])} from (select {', '.join(['*', *tidied])} from {relation}))"
     )
 
@@ -111,7 +120,9 @@ def record_sql(columns: Sequence[Column]) -> str:
     pairs = ", ".join(f"{literal(column.name)}, {as_given(column)}" for column in columns)
     broken = identifier(BROKEN)
     return (
-        f"cast(case when {broken} is null then json_object({pairs}) "
+        f"cast(case when {MISFIT} is not null "
+        f"then json_object('unreadable_column', {MISFIT}, {pairs}) "
+        f"when {broken} is null then json_object({pairs}) "
         f"else json_object({pairs}, 'broken_line', {broken}) end as varchar)"
     )
 

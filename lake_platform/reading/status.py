@@ -60,6 +60,12 @@ class Status:
             own = self.states[failure.asset]
             own[failure.partition] = replace(own.get(failure.partition, State()), failure=failure)
 
+    def every_failure(self) -> list[Failure]:
+        """A step has one of `failures`, behind which a file that is set aside must not hide."""
+        unread = set_aside(self.deployment, self.plan.snapshot, self.plan.selection.assets)
+        told = {failure.step: failure.message for failure in self.failures}
+        return self.failures + [f for f in unread if f.message not in told.get(f.step, "")]
+
     def passed_over(self, source: Source) -> list[str]:
         if source not in self._passed_over:
             self._passed_over[source] = passed_over(

@@ -43,7 +43,8 @@ def from_database(
             pairs.append(pair_of(own, about, found, remote, "may_be_empty=True"))
     if not pairs:
         raise LakeError(
-            f"{server} has no table with columns that the login may read. {' '.join(notes)}".strip()
+            f"{server} has no table with columns that the login may read (see GRANT SELECT). "
+            f"{' '.join(notes)}".strip()
         )
     return Scaffold(f"The {name} database.", pairs, notes, f'database = Database("{name}")')
 

@@ -43,6 +43,7 @@ _REMEDIES = {
     "22021": "Postgres holds no NUL in text. Take it out in the SQL: replace(x, chr(0), '').",
     "3D": "Create the database, or correct its name in {setting}.",
     "25": "Tables change through `lake run` alone, which needs a server that is not read-only.",
+    "42P01": "A table is there once `lake run` has served it.",
     "42501": "The user must own the schema {schema} and its tables, or be allowed to create it.",
 }
 

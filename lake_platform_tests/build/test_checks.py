@@ -61,8 +61,9 @@ def test_up_to_ten_unreadable_rows_are_let_through(lake, own):
     lake.put("things/a.csv", good + "x,1\n" * 10)
     lake("run", "things")
     lake.put("things/a.csv", good + "x,1\n" * 11)
-    assert '11 of 51 rows are unreadable. The first is row 41 of a.csv: {"id":"x"' in lake.fails(
-        "run", "things"
+    assert (
+        '11 of 51 rows are unreadable. The first is row 41 of a.csv: {"unreadable_column":"id","id":"x"'
+        in lake.fails("run", "things")
     )
     assert lake.rejects("things") == {"unreadable": 10}
 

@@ -176,6 +176,15 @@ def test_a_comment_above_json_lines_is_a_reject_and_no_heading(lake):
     assert "exported today" in lake.value("select record from rejected.stores")
 
 
+def test_a_reject_names_its_column_and_sql_without_a_table_is_named(lake):
+    new(lake, CLEAN)
+    lake.put("stores/later.csv", "Store ID,City,Opened,Area\n1,Natal,2024-01-31,wide\n")
+    (lake.folder / "domains/stores/areas.sql").write_text("select sum(area) from stores")
+    assert "areas.sql makes no table" in lake("run", "stores").stderr
+    record = json.loads(lake.value("select record from rejected.stores"))
+    assert (record["unreadable_column"], record["area"]) == ("area", "wide")
+
+
 def test_nested_json_is_flattened_and_a_late_field_is_found(lake):
     documents = [{"id": {"$oid": f"a{n}"}, "at": {"city": "x"}} for n in range(50)]
     documents.append({"id": {"$oid": "b"}, "at": {"floor": 3}, "tags": ["new"]})
