@@ -152,4 +152,5 @@ def test_a_broken_month_and_a_forgotten_one_leave_the_others_as_they_are(tmp_pat
         lake("run", "zone")
         wait_until(lambda: ui.rows_shown("clean_taxi_zones") == 3, "the zones")
         wait_until(warnings, "the source's checks to follow its new files")
+        wait_until(lambda: not lake("status", status=None).exit_code, "the trips to follow")
         assert set(ui.agrees_with_the_lake().values()) == {"ok"}
