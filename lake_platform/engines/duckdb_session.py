@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,10 @@ class DuckDbSession(Session):
 
     def __init__(self, store: Store, scratch: Path, cores: int, memory_mb: int) -> None:
         super().__init__(store, scratch)
-        self._connection = duck.connect(scratch, threads=cores, memory_mb=memory_mb)
+        self._opened = ExitStack()
+        self._connection = self._opened.enter_context(
+            duck.connect(scratch, threads=cores, memory_mb=memory_mb)
+        )
         self._connection.execute("set preserve_insertion_order = false")
         store.attach(self._connection)
         self._cursors: list[duckdb.DuckDBPyConnection] = []
@@ -154,7 +158,7 @@ class DuckDbSession(Session):
 
     def close(self) -> None:
         self._storers.shutdown(cancel_futures=True)
-        self._connection.close()
+        self._opened.close()
 
     def _files(self, files: Sequence[BronzeFile]) -> list[InputFile]:
         paths = at_once(lambda file: self.store.local(file.path, self.scratch), files)

@@ -1,8 +1,12 @@
 """DuckDB connections, set up the same way everywhere."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from queue import Empty, Full, LifoQueue
 
 import duckdb
 
@@ -10,23 +14,64 @@ from lake_platform.lake.sqltext import literal, literals
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+_EMPTYING = "attach ':memory:' as idle; use idle; detach memory"
+_SET_FOR_ONE_USE = (
+    "temp_directory",
+    "memory_limit",
+    "preserve_insertion_order",
+    "disable_parquet_prefetching",
+)
+_idle: dict[int, LifoQueue[duckdb.DuckDBPyConnection]] = defaultdict(partial(LifoQueue, 4))
+"""Starting DuckDB takes as long as building a small table, so emptied instances are used again.
 
+By process, since a fork has none of their threads.
+"""
+
+
+@contextmanager
 def connect(
     scratch: Path, *, file: Path | None = None, threads: int = CORES, memory_mb: int | None = None
-) -> duckdb.DuckDBPyConnection:
-    config: dict[str, str | bool | int | float | list[str]] = {
-        "autoinstall_known_extensions": False,
-        "temp_directory": str(scratch / "spill"),
-        "threads": threads,
-    }
-    if memory_mb:
-        config["memory_limit"] = f"{memory_mb}MB"
-    connection = duckdb.connect(file or ":memory:", config=config)
-    connection.execute(
-        "set global timezone = 'UTC'; set enable_progress_bar = false;"
-        "set python_enable_replacements = false"
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    """To a database of its own, in an instance that nobody else uses meanwhile."""
+    try:
+        instance = _idle[os.getpid()].get_nowait()
+    except Empty:
+        instance = _started()
+    with ExitStack() as unless_idle:
+        unless_idle.callback(instance.close)
+        # Cursors start in the oldest database, so that must be the only one.
+        instance.execute(
+            f"attach {literal(file or ':memory:')} as memory (type duckdb);"
+            "use memory; detach idle;"
+            f"set temp_directory = {literal(scratch / 'spill')}; set threads = {threads};"
+            + f"set memory_limit = '{memory_mb}MB'"
+            * bool(memory_mb)
+        )
+        with instance.cursor() as connection:
+            connection.execute(
+                "set enable_progress_bar = false; set python_enable_replacements = false"
+            )
+            yield connection
+        instance.execute(_EMPTYING)
+        # One that has spilled to disk cannot be given another folder, and is closed.
+        with suppress(duckdb.NotImplementedException, Full):
+            _reset(instance)
+            _idle[os.getpid()].put_nowait(instance)
+            unless_idle.pop_all()
+
+
+def _started() -> duckdb.DuckDBPyConnection:
+    instance = duckdb.connect(config={"autoinstall_known_extensions": False})
+    return instance.execute(f"set global timezone = 'UTC'; {_EMPTYING}")
+
+
+def _reset(instance: duckdb.DuckDBPyConnection) -> None:
+    if instance.filesystem_is_registered("s3"):
+        instance.unregister_filesystem("s3")
+    instance.execute(
+        "".join(f"reset global {setting};" for setting in _SET_FOR_ONE_USE)
+        + "set enable_external_file_cache = false; reset enable_external_file_cache"
     )
-    return connection
 
 
 def exact_path(uri: object) -> str:

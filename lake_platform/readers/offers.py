@@ -1,7 +1,6 @@
 """Looks inside a file before it is taken into bronze."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +22,7 @@ def query_offer(offer: Offer, columns: Sequence[Column], sql: str) -> list[tuple
     source = Source(name="offered", description="", columns=columns, confidential=True)
     with (
         TemporaryDirectory() as folder,
-        closing(duck.connect(scratch := Path(folder), threads=1, memory_mb=_MEMORY_MB)) as database,
+        duck.connect(scratch := Path(folder), threads=1, memory_mb=_MEMORY_MB) as database,
     ):
         offer.save(scratch / "offer")
         file = InputFile(offer.name, scratch / "offer", scratch)

@@ -68,7 +68,8 @@ class Replica:
         self._basis = digest([(c.name, c.aliases, c.type.sql) for c in source.columns])
         self._held = held if State.of(held).basis == self._basis else ()
         self.state = State.of(self._held)
-        self.connection = duck.connect(scratch, memory_mb=_MEMORY_MB)
+        self._opened = ExitStack()
+        self.connection = self._opened.enter_context(duck.connect(scratch, memory_mb=_MEMORY_MB))
         self.connection.execute("set preserve_insertion_order = false")
         store.attach(self.connection)
         self._step, self._numbers = new_id(), count()
@@ -79,7 +80,7 @@ class Replica:
         return bool(self._held)
 
     def close(self) -> None:
-        self.connection.close()
+        self._opened.close()
 
     def held(self, selected: str) -> str:
         """A relation of the rows that it has."""

@@ -36,7 +36,8 @@ def dagster_ui(lake, without=()):
 
     try:
         wait_for(lambda: "Dagster is starting" in log.read_text(), "the instance")
-        _stop_sensors(lake, without)
+        # No test erases while the daemon runs, and each tick takes its share of the cores.
+        _stop_sensors(lake, ["erasure_sensor", *without])
         wait_for(lambda: is_listening(port), "the web server")
         yield Ui(f"http://127.0.0.1:{port}", lake)
     finally:

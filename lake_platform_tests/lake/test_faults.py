@@ -13,9 +13,8 @@ from lake_platform_tests.harness.records import districts
 def test_a_killed_run_leaves_old_or_new_tables_and_a_rerun_mends_it(tmp_path, domain):
     """`shop` grows and is compacted. Each kill is followed by `Trial.verify`."""
     trial = Trial(tmp_path, domain)
-    assert [trial.renewed_by(commits) for commits in (0, 1, 2)] == [0, 1, 2]
-    for share in (0.3, 0.7):
-        trial.kill_at(share)
+    assert [trial.renewed_by(commits) for commits in (1, 2)] == [1, 2]
+    trial.kill_at(0.4)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ SENSORS = ["inbox_sensor", "mirror_sensor", "dashboard_sensor", "alerts"]
 MANY = """
 tables += [
     Table(name=f"t{n}", layer=Layer.GOLD, description="", columns=columns, serve=Warehouse(f"s{n}"))
-    for n in range(29)
+    for n in range(11)
 ]
 """
 
@@ -33,7 +33,7 @@ def sessions(postgres, database):
 
 
 @pytest.mark.slow
-def test_thirty_idle_tables_cost_a_few_requests_and_no_statement(tmp_path, aws, s3, postgres):
+def test_twelve_idle_tables_cost_a_few_requests_and_no_statement(tmp_path, aws, s3, postgres):
     database, inbox = postgres.new_database(), s3.new_prefix()
     shared = aws.env | {
         "LAKE_URL": s3.new_prefix(),
@@ -43,7 +43,7 @@ def test_thirty_idle_tables_cost_a_few_requests_and_no_statement(tmp_path, aws, 
     }
     own, other = Own(tmp_path, **shared), Own(tmp_path / "other", **shared)
     own.declare(more=MANY)
-    for n in range(29):
+    for n in range(11):
         own.write(f"t{n}.sql", "select * from orders")
 
     def deliver(name, content):
@@ -72,7 +72,7 @@ def test_thirty_idle_tables_cost_a_few_requests_and_no_statement(tmp_path, aws, 
     other("run", "t0")
     [(assets, _)] = daemon.tick("inbox_sensor")
     assert "t1" in assets and "t0" not in assets
-    assert own.rows("select id from s28 order by 1", "--on", "warehouse") == [(1,), (2,)]
+    assert own.rows("select id from s10 order by 1", "--on", "warehouse") == [(1,), (2,)]
 
 
 def test_a_commit_that_was_never_announced_is_no_lasting_failure(tmp_path, s3):

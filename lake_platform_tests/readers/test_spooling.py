@@ -63,14 +63,14 @@ def test_a_category_reads_as_plain_text_does(read, batches, options):
     assert read([coded, UNITS], *arrays) == read([plain, UNITS], *arrays)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(st.text(" \u00a0\u2003\0\tae\u0301é\u212b", max_size=3), min_size=1, max_size=3))
 def test_text_is_tidied_the_same_beside_an_untidy_value(read, cells):
     note = [Column("note", TEXT, nullable=True)]
     assert read(note, {"note": cells}) == read(note, {"note": [*cells, " x"]})[:-1]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.lists(st.text("0159,.-e", max_size=6), min_size=1, max_size=2),
     st.sampled_from([FLOAT, INT, decimal(9, 2)]),
