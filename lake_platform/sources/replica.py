@@ -270,11 +270,21 @@ class Replica:
         return sum(pq.read_metadata(part.uri).num_rows for part in parts)
 
 
+def _is_stored_as_integer(type_: pa.DataType) -> bool:
+    if pa.types.is_decimal(type_):
+        return bool(type_.precision <= 18)
+    return type_ in (pa.int32(), pa.int64(), pa.date32(), pa.timestamp("us"))
+
+
 def _writer(part: Part, schema: pa.Schema) -> pq.ParquetWriter:
     texts = [field.name for field in schema if field.type == pa.string()]
+    # As differences, these are smaller than compressed, and quicker to write and to read.
+    whole = {field.name for field in schema if _is_stored_as_integer(field.type)}
     writer = pq.ParquetWriter(
         part.uri,
         schema,
+        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+        compression={name: "none" if name in whole else "snappy" for name in schema.names},
         use_dictionary=texts,
         dictionary_pagesize_limit=2**15,
         write_statistics=False,
