@@ -34,7 +34,9 @@ def _saved(name: str, query: str, options: str = "") -> Path:
 
 def _peers(file: Path) -> list[Contender]:
     def totals(folder: Path) -> list[str]:
-        return list(map(str, duckdb.sql(_TOTALS.format(f"'{folder}/**/*.parquet'")).fetchall()[0]))
+        # dlt keeps another copy in its working folder.
+        files = f"'{folder}/{'lake/**' if (folder / 'lake').exists() else '.'}/*.parquet'"
+        return list(map(str, duckdb.sql(_TOTALS.format(files)).fetchall()[0]))
 
     dlt = peer_programs("peers-merge", ["dlt[deltalake,duckdb]==1.31.0"]) / "python"
     pythons = {"duckdb": sys.executable, "polars": polars(), "dlt": dlt}

@@ -7,7 +7,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from lake_platform.declarations.columns import Column
-from lake_platform.lake.changes import CHANGED, changed_rows, changed_values
+from lake_platform.lake.changes import CHANGED, changed_values
 from lake_platform.lake.sqltext import identifier, identifiers, plain_text
 
 
@@ -44,14 +44,16 @@ def row_differences(
     key: Sequence[str],
     examples: int,
 ) -> RowDifferences:
-    """`old` and `new` are relations with these columns. Only rows whose hash differs are joined."""
+    """`old` and `new` are relations with these columns. Values are compared by their hashes."""
 
     def rows(query: str) -> list[dict[str, Any]]:
         result = connection.sql(query)
         return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
 
-    connection.execute(f"create or replace table {CHANGED} as {changed_values(old, new, names)}")
     if not key:
+        connection.execute(
+            f"create or replace table {CHANGED} as {changed_values(old, new, names)}"
+        )
         [counts] = rows(
             "select coalesce(sum(greatest(lake__gain, 0)), 0) as added, "
             f"coalesce(sum(greatest(-lake__gain, 0)), 0) as removed from {CHANGED}"
@@ -68,15 +70,17 @@ def row_differences(
         return RowDifferences(**counts, examples=shown)
 
     values, listed = [name for name in names if name not in key], identifiers(key)
-    flags = [f"a.{n} is distinct from b.{n}" for n in map(identifier, values)]
+    hashes = "".join(f", hash({identifier(name)}) as lake__{n}" for n, name in enumerate(values))
     before, after = (
-        f"(select *, true as lake__is from ({changed_rows(side, names)}))" for side in (old, new)
+        f"(select {listed}, true as lake__is{hashes} from {side})" for side in (old, new)
     )
+    flags = [f"a.lake__{n} <> b.lake__{n}" for n in range(len(values))]
     connection.execute(
         f"create or replace table paired as select {listed}, case when a.lake__is is null then "
         "'added' when b.lake__is is null then 'removed' else 'changed' end as lake__change"
         f"{''.join(f', {flag} as lake__{n}' for n, flag in enumerate(flags))} "
-        f"from {before} as a full join {after} as b using ({listed})"
+        f"from {before} as a full join {after} as b using ({listed}) "
+        f"where {' or '.join(['a.lake__is is null', 'b.lake__is is null', *flags])}"
     )
     counts = dict(connection.sql("select lake__change, count(*) from paired group by 1").fetchall())
     sums = ["0", *(f"count(*) filter (lake__{n})" for n in range(len(values)))]
