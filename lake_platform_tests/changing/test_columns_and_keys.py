@@ -56,6 +56,7 @@ def polling(read):
 
 
 @pytest.mark.parametrize("kind", ["embedded", "postgres", "redshift"])
+@pytest.mark.slow
 def test_each_change_swaps_the_table_at_once_and_keeps_views_and_grants(sales, kind, request):
     sql = serve_on(kind, sales, request)
     sales.source = BY_MONTH
@@ -186,6 +187,7 @@ def test_a_retype_changes_no_past_version_unasked(sales):
     assert versions == [(1, None), (1, 1.25), (2, 2.5), (3, 3.75)]
 
 
+@pytest.mark.slow
 def test_a_killed_change_leaves_the_old_table_or_the_new(sales, request):
     sql, chance = serve_on("postgres", sales, request), random.Random(1)
     sales.source = BY_MONTH

@@ -340,6 +340,7 @@ def test_a_former_value_that_others_have_had_takes_only_those_versions(sales):
     assert sales.rows("select id, item from buyers_history") == [(1, '{"by": 1}')]
 
 
+@pytest.mark.slow
 def test_a_shared_dagster_database_is_purged_once(people, postgres, tmp_path):
     people.env["LAKE_DAGSTER_DB_URL"] = postgres.url(database := postgres.new_database())
 

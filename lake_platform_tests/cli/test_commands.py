@@ -23,6 +23,7 @@ def lake(tmp_path_factory):
     return lake
 
 
+@pytest.mark.slow
 def test_the_demo_builds_every_table_whatever_is_configured(tmp_path):
     lake = Lake(tmp_path, LAKE_RDS_URL="postgresql://127.0.0.1:9/none", LAKE_URL="s3://none")
     result = lake("demo")

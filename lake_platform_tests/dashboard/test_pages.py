@@ -10,6 +10,8 @@ import requests
 from lake_platform_tests.dashboard.visiting import Visitor, serving, site_of
 from lake_platform_tests.harness.driver import Lake
 
+pytestmark = pytest.mark.slow
+
 DOMAINS = ["climate", "ibge", "immigration", "pnadc", "taxi"]
 PAGES = ["index.html", "health.html", "catalog.html", *(f"{name}/index.html" for name in DOMAINS)]
 MARKUP = "<img src=x onerror=alert(1)></script>$&"

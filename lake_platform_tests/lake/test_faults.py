@@ -8,6 +8,8 @@ from lake_platform_tests.harness.driver import Lake
 from lake_platform_tests.harness.faults import Trial, contents
 from lake_platform_tests.harness.records import districts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("domain", ["taxi", "shop"])
 def test_a_killed_run_leaves_old_or_new_tables_and_a_rerun_mends_it(tmp_path, domain):

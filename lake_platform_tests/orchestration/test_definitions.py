@@ -66,6 +66,7 @@ def test_an_asset_that_cannot_open_the_lake_records_why(lake, asset):
     assert (failure.asset, "format version 99" in failure.message) == (asset, True)
 
 
+@pytest.mark.slow
 def test_each_group_and_each_sources_downstream_runs_with_no_input(lake):
     with patch.dict(os.environ, lake.env), dg.DagsterInstance.ephemeral() as instance:
         definitions = defs()

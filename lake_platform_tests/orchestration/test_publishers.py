@@ -46,6 +46,7 @@ def throttled_download(body):
     return lambda request: request.answer(*((body,) if request.command == "HEAD" else (b"", 403)))
 
 
+@pytest.mark.slow
 def test_every_month_arrives_once_the_publishers_recover(lake, web):
     lake.env |= {"LAKE_OFFLINE": "0", "LAKE_DOMAINS": "ibge,taxi"}
     lake.env |= dict.fromkeys(["LAKE_TLC_URL", "LAKE_NOAA_URL", "LAKE_IBGE_URL"], web.url)

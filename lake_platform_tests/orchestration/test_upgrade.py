@@ -33,6 +33,7 @@ def released(lake, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_its_own_domain_and_served_copy_are_whole_and_then_grow(lake, released, postgres):
     database = postgres.new_database()
     lake.env |= {

@@ -7,6 +7,8 @@ from lake_platform.domains import load_catalog
 from lake_platform.settings import Settings
 from lake_platform_tests.harness.driver import Lake
 
+pytestmark = pytest.mark.slow
+
 CATALOG = load_catalog(Settings())
 
 
