@@ -40,13 +40,12 @@ def connect(
     with ExitStack() as unless_idle:
         unless_idle.callback(instance.close)
         # Cursors start in the oldest database, so that must be the only one.
-        instance.execute(
-            f"attach {literal(file or ':memory:')} as memory (type duckdb);"
-            "use memory; detach idle;"
-            f"set temp_directory = {literal(scratch / 'spill')}; set threads = {threads};"
-            + f"set memory_limit = '{memory_mb}MB'"
-            * bool(memory_mb)
-        )
+        database = literal(file or ":memory:")
+        instance.execute(f"attach {database} as memory (type duckdb); use memory; detach idle")
+        instance.execute(f"set temp_directory = {literal(scratch / 'spill')}")
+        instance.execute(f"set threads = {threads}")
+        if memory_mb:
+            instance.execute(f"set memory_limit = '{memory_mb}MB'")
         with instance.cursor() as connection:
             connection.execute(
                 "set enable_progress_bar = false; set python_enable_replacements = false"
