@@ -2,16 +2,18 @@
 
 import os
 import re
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal, get_args, get_origin
 from urllib.parse import quote, quote_plus
 from zoneinfo import available_timezones
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values
 from msgspec import Meta, convert
 
 from lake_platform.declarations.errors import UsageError
@@ -23,6 +25,8 @@ _SCHEMES = {
     "warehouse_url": ("redshift", "postgresql", "postgres"),
     "dagster_db_url": ("postgresql", "postgres"),
 }
+_PATH_VARIABLES = ("LAKE_HOME", "LAKE_URL", "LAKE_INBOX", "LAKE_DOMAINS_DIR")
+_SQLITE = "sqlite:///"
 _AWS_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
@@ -62,6 +66,7 @@ class Settings:
     timezone: str = "UTC"
     daily_cron: str = "0 5 * * *"
 
+    env_file: Path = field(default_factory=lambda: Path(".env").absolute(), compare=False)
     variables: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     """Every LAKE_ variable, for the settings that domains declare."""
 
@@ -70,12 +75,22 @@ class Settings:
 
     @classmethod
     def load(cls) -> "Settings":
+        project = project_folder()
+        written = read_env_file(project / ".env")
         # Into the environment, because the AWS libraries read their variables from there.
-        load_dotenv(".env", interpolate=False, encoding="utf-8-sig")
+        # LAKE_HOME stays out, or the next call of `project_folder` would take it for the user's.
+        for name in written.keys() - {"LAKE_HOME"}:
+            os.environ.setdefault(name, written[name])
         environment = {
-            name.upper(): text for name, text in os.environ.items() if name.upper()[:5] == "LAKE_"
+            name.upper(): text
+            for name, text in (written | dict(os.environ)).items()
+            if name.upper().startswith("LAKE_")
         }
-        given, problems = {}, []
+        given: dict[str, Any] = {
+            "home": (project / ".lake").resolve(),
+            "domains_dir": (project / "domains").resolve(),
+        }
+        problems = []
         for setting in (setting for setting in fields(cls) if setting.compare):
             variable = f"LAKE_{setting.name.upper()}"
             try:
@@ -85,7 +100,7 @@ class Settings:
                 problems.append(f"{variable}: {error}")
         if problems:
             raise UsageError("\n".join(problems))
-        settings = cls(**given, variables=environment)
+        settings = cls(**given, env_file=project / ".env", variables=environment)
         if not settings.demo:
             return settings
         return cls(
@@ -95,6 +110,10 @@ class Settings:
             engine=settings.engine,
             domains=settings.domains,
         )
+
+    @property
+    def domain_names(self) -> list[str]:
+        return (self.domains or "").replace(",", " ").split()
 
     @property
     def lake_location(self) -> str:
@@ -132,6 +151,60 @@ class Settings:
                 message = message.replace(spelling, "***")
         # A publisher's address, which any domain may declare.
         return re.sub(r"(https?://)[^\s/:@]*(:\S*)?@", r"\1", message)
+
+
+def project_folder() -> Path:
+    """The folder of `.env`, `domains/` and `.lake/`: the working one, or the nearest above it.
+
+    A project's domains are code that gets run, and its `.env` may name a live warehouse. So the
+    search passes no repository's root, and takes no folder that someone else could have filled.
+    """
+    here = Path.cwd()
+    with suppress(OSError):
+        if (here / ".lake").exists() or (here / ".env").exists() or _declarations_in(here):
+            return here
+        # With LAKE_HOME set, the working folder can be a project and show no sign of it.
+        has_home, user_folder = bool(os.environ.get("LAKE_HOME")), Path(os.path.expanduser("~"))
+        for below, folder in pairwise([here, *here.parents]):
+            if (below / ".git").exists() or not _is_the_users(folder):
+                break
+            is_doubtful = has_home or folder in (user_folder.resolve(), folder.parent)
+            if (below.name == "domains" or not is_doubtful) and _is_project(folder):
+                return folder
+    return here
+
+
+def read_env_file(file: Path) -> dict[str, str]:
+    """With relative paths made absolute, from the file's own folder."""
+    found = dotenv_values(file, interpolate=False, encoding="utf-8-sig")
+    variables = {name: text for name, text in found.items() if text is not None}
+    for name, text in variables.items():
+        if name.upper() in _PATH_VARIABLES and text and "://" not in text:
+            variables[name] = str(file.parent / Path(text).expanduser())
+        elif name.upper().startswith("LAKE_") and text.startswith(_SQLITE):
+            variables[name] = f"{_SQLITE}{file.parent / Path(text[len(_SQLITE) :]).expanduser()}"
+    return variables
+
+
+def _is_the_users(folder: Path) -> bool:
+    found = folder.stat()
+    return found.st_uid == os.getuid() and not found.st_mode & stat.S_IWOTH
+
+
+def _is_project(folder: Path) -> bool:
+    """By their content, since other tools have a `.lake`, a `.env` or `domains` too."""
+    with suppress(UnicodeError):
+        # This package has domains/ as well.
+        return folder != Path(__file__).parent and (
+            any((folder / ".lake" / part).is_dir() for part in ("lake", "inbox", "dagster", "demo"))
+            or any(b"lake_platform" in file.read_bytes() for file in _declarations_in(folder))
+            or any(name.startswith("LAKE_") for name in read_env_file(folder / ".env"))
+        )
+    return False
+
+
+def _declarations_in(folder: Path) -> list[Path]:
+    return list(folder.glob("domains/*/__init__.py"))
 
 
 def _value(name: str, type_: Any, text: str) -> Any:

@@ -2,6 +2,7 @@
 
 import os
 import traceback
+from pathlib import Path
 from typing import Any
 
 import click
@@ -61,6 +62,10 @@ def main(demo: bool) -> None:
 
     Start with `lake demo`. Settings come from LAKE_* variables or a .env file.
     """
+    from lake_platform.settings import project_folder
+
+    if (project := project_folder()) != Path.cwd():
+        say(f"Using the project in {project}.")
     if demo:
         os.environ["LAKE_DEMO"] = "1"
 

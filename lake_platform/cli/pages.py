@@ -42,7 +42,7 @@ def ui(port: int, host: str) -> None:
     # another. Paths among the settings must then be absolute.
     os.environ["DAGSTER_HOME"] = str(dagster_home(settings))
     if not settings.demo:
-        os.environ[ENV_FILE_VARIABLE] = os.path.abspath(".env")
+        os.environ[ENV_FILE_VARIABLE] = str(settings.env_file)
         os.environ["LAKE_URL"] = deployment.lake.store.root
         os.environ["LAKE_INBOX"] = deployment.inbox.store.root
         os.environ["LAKE_DOMAINS_DIR"] = str(settings.domains_dir)

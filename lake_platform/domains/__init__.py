@@ -25,7 +25,7 @@ def load_catalog(settings: Settings) -> Catalog:
     files = [] if settings.demo else sorted(settings.domains_dir.glob("*/__init__.py"))
     own = {file.parent.name: file for file in files}
     known = [*BUILT_IN, *own]
-    names = settings.domains.replace(",", " ").split() if settings.domains else known
+    names = settings.domain_names if settings.domains else known
     if unknown := set(names) - set(known):
         raise UsageError(
             f"LAKE_DOMAINS names {', '.join(sorted(unknown))}. There are: {', '.join(known)}."

@@ -13,7 +13,7 @@ from lake_platform.settings import Settings
 
 URL_VARIABLE = "LAKE_DAGSTER_STORAGE"
 ENV_FILE_VARIABLE = "LAKE_UI_ENV_FILE"
-"""The .env file of the folder where `lake ui` was started."""
+"""The .env file of the project for which `lake ui` was started."""
 _STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
 _RUN_LOGS = "_dagster"
 _DEFAULTS = {

@@ -5,12 +5,10 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from lake_platform.build.deployment import Deployment
 from lake_platform.lake.ids import digest
 from lake_platform.orchestration.home import ENV_FILE_VARIABLE
-from lake_platform.settings import Settings
+from lake_platform.settings import Settings, read_env_file
 
 # They decide no table's rows.
 _PASSED_OVER = {"page.py", "charts", "questions", "tests"}
@@ -24,7 +22,7 @@ def read_new_variables() -> None:
     """
     if file := os.environ.get(ENV_FILE_VARIABLE):
         own = {f"LAKE_{setting.name.upper()}" for setting in fields(Settings)}
-        for name, text in dotenv_values(file, interpolate=False, encoding="utf-8-sig").items():
+        for name, text in read_env_file(Path(file)).items():
             if text and name.startswith("LAKE_") and name not in own:
                 os.environ.setdefault(name, text)
 

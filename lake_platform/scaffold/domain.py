@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dotenv import dotenv_values, set_key
+from dotenv import set_key
 
 from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.remote import Connection
@@ -14,7 +14,7 @@ from lake_platform.lake.sqltext import identifiers
 from lake_platform.scaffold.from_file import from_file
 from lake_platform.scaffold.names import require_free_name, sql_keywords
 from lake_platform.scaffold.writing import Scaffold, write_domain
-from lake_platform.settings import Settings
+from lake_platform.settings import Settings, read_env_file
 
 
 def scaffold(
@@ -39,7 +39,7 @@ def scaffold(
     names = (column.name for table in made.tables for column in table.columns)
     if quoted := sorted(set(names) & sql_keywords()):
         made.notes.append(f"In SQL, write these keywords in double quotes: {identifiers(quoted)}.")
-    if settings.domains and name not in settings.domains.replace(",", " ").split():
+    if settings.domains and name not in settings.domain_names:
         made.notes.append(f"Add {name} to LAKE_DOMAINS to switch it on.")
     write_domain(folder, made)
     return made
@@ -54,7 +54,8 @@ def _from_url(
         raise UsageError(f"{variable} has another meaning already. Choose another name.")
     if url.startswith("sqlite:///"):
         url = f"sqlite:///{Path(url.removeprefix('sqlite:///')).expanduser().resolve()}"
-    if settings.variables.get(variable, url) not in (url, dotenv_values(".env").get(variable)):
+    written = read_env_file(settings.env_file).get(variable)
+    if settings.variables.get(variable, url) not in (url, written):
         raise UsageError(f"{variable} is set to another address, which would overrule this one.")
     settings = replace(settings, variables={**settings.variables, variable: url})
     try:
@@ -68,7 +69,7 @@ def _from_url(
             made = from_database(settings, catalog, name, tables)
     except LakeError as error:
         raise type(error)(settings.redact(str(error))) from None
-    Path(".env").touch(0o600)
-    set_key(".env", variable, url)
+    settings.env_file.touch(0o600)
+    set_key(settings.env_file, variable, url)
     made.notes.append(f"The address is in .env as {variable}. Keep that file out of git.")
     return made

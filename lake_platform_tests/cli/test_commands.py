@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from lake_platform_tests.harness.driver import Lake
+from lake_platform_tests.harness.own import Own, rows
 from lake_platform_tests.harness.records import district
 
 FORMULA = '=hyperlink("x", "a,b")'
@@ -133,3 +134,14 @@ def test_settings_come_from_a_dotenv_file_and_errors_hide_their_values(tmp_path)
     message = Lake(tmp_path)("status", status=2).stderr
     assert "LAKE_RDS_URL" in message
     assert "hunter22" not in message
+
+
+def test_a_command_in_a_subfolder_works_on_the_project(tmp_path):
+    own = Own(tmp_path)
+    del own.env["LAKE_HOME"]
+    own.inbox, own.folder = tmp_path / ".lake/inbox", tmp_path / "domains/orders"
+    own.put("orders/a.csv", rows(1, 2))
+    assert f"Using the project in {tmp_path}." in own("run", "orders").stderr
+    own("query", "select count(*) as n from orders", "--output", "n.csv")
+    assert (own.folder / "n.csv").read_text().split() == ["n", "2"]
+    assert list(tmp_path.rglob(".lake")) == [tmp_path / ".lake"]
