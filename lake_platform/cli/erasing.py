@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lake_platform.cli.context import open_deployment, say, showing_progress
+from lake_platform.cli.context import open_deployment, say, showing_progress, unknown_table
 from lake_platform.declarations.errors import LakeError, UsageError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def erase(name: str, where: str, yes: bool) -> None:
         deployment = deployment.reopened()
     catalog = deployment.catalog
     if not (item := catalog.queryable.get(name) or catalog.assets.get(name)):
-        raise UsageError(f"There is no table {name}. `lake status` lists them.{catalog.mistakes}")
+        raise unknown_table(catalog, name)
     if deployment.settings.domains and catalog.unseen - set(BUILT_IN):
         raise UsageError("A domain that is off may hold these rows too. Unset LAKE_DOMAINS.")
     with showing_progress():

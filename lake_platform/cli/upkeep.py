@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lake_platform.cli.context import open_deployment, say, showing_progress
+from lake_platform.cli.context import open_deployment, say, showing_progress, unknown_table
 from lake_platform.cli.output import table_text
-from lake_platform.declarations.errors import UsageError
 
 if TYPE_CHECKING:
     from lake_platform.build.deployment import Deployment
@@ -115,7 +114,7 @@ def _table(deployment: Deployment, name: str) -> Table:
     catalog = deployment.catalog
     if table := catalog.queryable.get(name) or catalog.served.get(name):
         return table
-    raise UsageError(f"There is no table {name}. `lake status` lists them.{catalog.mistakes}")
+    raise unknown_table(catalog, name)
 
 
 def _brief(value: object) -> object:

@@ -145,3 +145,18 @@ def test_a_command_in_a_subfolder_works_on_the_project(tmp_path):
     own("query", "select count(*) as n from orders", "--output", "n.csv")
     assert (own.folder / "n.csv").read_text().split() == ["n", "2"]
     assert list(tmp_path.rglob(".lake")) == [tmp_path / ".lake"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [(["query", "from orders"], 1), (["history", "orders"], 2), (["ask", "best_month"], 2)],
+)
+def test_a_name_that_a_broken_domain_may_have_is_answered_with_the_cause_first(
+    tmp_path, words, status
+):
+    own = Own(tmp_path)
+    own.declare(more="oops")
+    message = own(*words, status=status).stderr
+    assert message.startswith("Error: The domain orders cannot be loaded: ")
+    assert "oops" in message.splitlines()[0]
+    assert message.count("NameError") == 1
