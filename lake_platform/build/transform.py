@@ -68,10 +68,16 @@ class SqlFile:
 
     def explain(self, error: Exception) -> UsageError:
         """The engine's complaint, placed in this file instead of the SQL that was sent."""
-        cause = " ".join(str(error).partition("\nLINE ")[0].split())
+        lines = [" ".join(line.split()) for line in str(error).partition("\nLINE ")[0].splitlines()]
+        cause = "\n".join(filter(None, lines))
         names = re.findall(r'"(\w+)"|with name (\w+)', cause.partition("Candidate")[0])
         place = self.place_of("".join(names[-1])) if names else self.path
-        return UsageError(f"{place}: {cause.replace('Candidate bindings:', 'Did you mean')[:600]}")
+        if len(cause) > (most := 600):
+            # After a whole line, or after a word where that would lose most of the message.
+            gap = "\n" if "\n" in cause[most // 2 : most] else " "
+            cause = f"{cause[:most].rsplit(gap, 1)[0]} ..."
+        cause = cause.replace("\n", " ").replace("Candidate bindings:", "Did you mean")
+        return UsageError(f"{place}: {cause}")
 
     def bound(self, parameters: Mapping[str, object]) -> exp.Expr:
         """With each `$name` replaced by its value, as a literal."""

@@ -2,11 +2,14 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from unittest.mock import patch
 
+import duckdb
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from lake_platform.build.transform import SqlFile
 from lake_platform_tests.harness.own import Own, rows
 from lake_platform_tests.harness.records import ZONES, month_of_trips
 
@@ -146,6 +149,16 @@ def test_a_mistake_in_sql_is_placed(own, sql, line, mend):
     message = own.fails("run", "orders")
     assert f"orders.sql, line {line}: " in message
     assert mend in message
+
+
+def test_a_long_list_of_candidate_functions_ends_after_a_whole_one():
+    sql = "select 'a'::varchar + [1]"
+    with pytest.raises(duckdb.BinderException) as raised, duckdb.connect() as connection:
+        connection.sql(sql)
+    candidates = [line.strip() for line in str(raised.value).splitlines() if "->" in line]
+    message = str(SqlFile(Path("orders.sql"), sql).explain(raised.value))
+    assert len(message) < 700 < len(str(raised.value))
+    assert message.endswith(tuple(f" {candidate} ..." for candidate in candidates))
 
 
 def optimize(own):
