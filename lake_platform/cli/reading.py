@@ -117,8 +117,9 @@ def status(format_: str) -> None:
     from lake_platform.reading.leftovers import leftovers
     from lake_platform.reading.status import Status
 
-    found = Status(open_deployment())
-    report, broken = health_of(found), found.deployment.catalog.broken
+    deployment = open_deployment()
+    found = Status(deployment)
+    report, broken = health_of(found), deployment.catalog.broken
     if format_ == "json":
         click.echo(json.dumps([asdict(table) for table in report], indent=1, default=str))
     elif not report:
@@ -130,14 +131,12 @@ def status(format_: str) -> None:
             click.echo(f"\n{line}")
         if any(table.generated for table in report):
             say("\nThis lake holds generated sample data.")
-    if format_ != "json" and (left := leftovers(found.deployment)):
+    if format_ != "json" and (left := leftovers(deployment)):
         listed = ", ".join(each.path for each in left)
         say(f"\nNo longer declared, and still in the lake: {listed}. `lake drop NAME` removes one.")
     for name, error in broken.items():
         say(f"\nFailed: the domain {name} cannot be loaded. {error}")
-    if pending := unfinished(
-        found.deployment.lake, found.deployment.catalog, found.deployment.settings
-    ):
+    if pending := unfinished(deployment.lake, deployment.catalog, deployment.settings):
         say(f"\nThe erasure {pending[0].id} is not finished here. `lake run` finishes it.")
     if broken or pending or any(table.state != "ok" for table in report):
         raise SystemExit(1)
@@ -149,11 +148,12 @@ def _explanations(found: Status, report: Sequence[Health]) -> Iterator[str]:
         since = f" since {failure.since[:16].replace('T', ' ')} UTC" if failure.since else ""
         yield f"Failed{since}: {failure}"
     yield from (f"Waiting: {table.waits_for}" for table in report if table.waits_for)
-    yield from (f"{t.table}: {text}" for t in report for text in t.passed_over)
+    # The tables of one source pass over the same things.
+    for text in dict.fromkeys(text for table in report for text in table.passed_over):
+        yield f"{', '.join(t.table for t in report if text in t.passed_over)}: {text}"
     if held := [step for table in report for step in table.rolled_back]:
         yield f"Rolled back, until new input or `lake run --force`: {', '.join(held)}."
-    due = [t.table for t in report if any(d.state in ("stale", "missing") for d in t.details)]
-    if due:
+    if due := [table.table for table in report if table.is_due]:
         yield f"Due to be built by `lake run`: {', '.join(due)}."
     if old := [table.table for table in report if table.overdue]:
         yield f"Stale, since no new input has come in time: {', '.join(old)}."

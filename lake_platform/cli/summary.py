@@ -14,9 +14,19 @@ from lake_platform.lake.load import Load, StagedLoad, rejects_of
 
 
 def report(
-    deployment: Deployment, outcome: Outcome, *, dashboard: bool = False, brief: bool = False
+    deployment: Deployment,
+    outcome: Outcome,
+    *,
+    lead: str = "",
+    dashboard: bool = False,
+    brief: bool = False,
 ) -> None:
-    """What was published, then warnings, then failures, which set the exit status."""
+    """What was published, then warnings, then failures, which set the exit status.
+
+    `lead` says what the command did itself, before the run that followed.
+    """
+    if lead:
+        say(lead)
     failures = [*outcome.failures, *outcome.unmet, *_update_dashboard(deployment, dashboard)]
     loads: dict[str, list[Load]] = defaultdict(list)
     warnings, checked, served = {}, set(), set()
@@ -39,7 +49,7 @@ def report(
         click.echo(_by_domain(deployment, loads) if brief else _by_table(deployment, loads))
     if served:
         say(f"Served {len(served)} table{'s' * (len(served) > 1)}. `lake status` lists them all.")
-    elif not loads and not failures:
+    elif not (lead or loads or failures):
         say("Nothing new to publish.")
     for reason, tables in () if brief else whole.items():
         say(f"Rebuilt whole, since {reason}: {', '.join(tables)}.")

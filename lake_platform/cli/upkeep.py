@@ -66,11 +66,11 @@ def rollback(name: str, partition: str | None, to: str | None) -> None:
     deployment = open_deployment()
     with showing_progress():
         load, outcome = going_back.rollback(deployment, _table(deployment, name), partition, to)
-    say(
+    lead = (
         f"{name} is back at load {load.id}, with {load.rows_kept:,} rows. It stays there until "
         "its input changes, or `lake run --force`."
     )
-    report(deployment, outcome)
+    report(deployment, outcome, lead=lead)
 
 
 @click.command()
@@ -85,8 +85,7 @@ def forget(file: str, undo: bool) -> None:
     with showing_progress():
         found, outcome = going_back.forget(deployment, file, undo=undo)
     fate = "is used again" if undo else "is ignored from now on, in the inbox too"
-    say(f"{found.name} (SHA-256 {found.sha256[:12]}) {fate}.")
-    report(deployment, outcome)
+    report(deployment, outcome, lead=f"{found.name} (SHA-256 {found.sha256[:12]}) {fate}.")
 
 
 @click.command()

@@ -67,11 +67,7 @@ def _holdups(tables: Mapping[str, TableStatus], *, has_failed: bool) -> Iterator
         yield f"Input is waiting for {_listed(needs)} before it can be loaded into {waiting[0]}."
     if held := [name for name, table in tables.items() if table.rollbacks]:
         yield f"Someone has rolled {_listed(held)} back to an earlier load."
-    due = [
-        name
-        for name, table in tables.items()
-        if any(detail.state in ("stale", "missing") for detail in table.health.details)
-    ]
+    due = [name for name, table in tables.items() if table.health.is_due]
     # What follows a failed table is due only because of it.
     if due and not has_failed:
         yield f"New input or code has not reached {_listed(due)} yet."

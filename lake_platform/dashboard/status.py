@@ -118,17 +118,12 @@ def _rollbacks(
 
 def _loads(status: Status, recipe: Recipe) -> list[tuple[Load, bool]]:
     """The live ones and the latest of the others, oldest first."""
-    live, kept = {load.id: load for load in _live(status, recipe)}, list[Load]()
+    live, kept = {load.id: load for load in status.loads(recipe.table)}, list[Load]()
     with suppress(DamagedError):
         kept = status.deployment.lake.table(recipe.table).history()
     earlier = [load for load in kept if load.id not in live][:_EARLIER_LOADS]
     loads = sorted([*live.values(), *earlier], key=lambda load: (load.partition, load.id))
     return [(load, load.id in live) for load in loads]
-
-
-def _live(status: Status, recipe: Recipe) -> list[Load]:
-    contents = (state.content for state in status.states[recipe.table.name].values())
-    return [content for content in contents if isinstance(content, Load)]
 
 
 def _told(status: Status, failure: Failure, recipe: Recipe | None) -> OpenFailure:
@@ -169,7 +164,7 @@ def _rejects(recipe: Recipe, health: Health) -> list[Reject]:
 def _checks(status: Status, recipe: Recipe) -> list[CheckStatus]:
     """Those that the published loads went through."""
     warned: dict[str, list[tuple[str, str]]] = {}
-    for load in _live(status, recipe):
+    for load in status.loads(recipe.table):
         for result in status.plan.snapshot.checks(recipe, load):
             found = warned.setdefault(result.name, [])
             if not result.passed:

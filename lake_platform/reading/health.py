@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from lake_platform.build.checks import PASSED_OVER, passed_over_text
+from lake_platform.build.checks import passed_over_text
 from lake_platform.build.journal import Step
 from lake_platform.build.recipe import Recipe
-from lake_platform.lake.load import Load, rejects_of
+from lake_platform.lake.load import rejects_of
 from lake_platform.reading.status import Status
 
 
@@ -47,6 +47,10 @@ class Health:
     generated: bool
     details: Sequence[Detail]
 
+    @property
+    def is_due(self) -> bool:
+        return any(detail.state in ("stale", "missing") for detail in self.details)
+
 
 def health_of(status: Status) -> list[Health]:
     """Every table that is loaded, has failed or has files waiting, each after its inputs."""
@@ -77,8 +81,7 @@ def age_text(seconds: int | None) -> str:
 
 def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
     table, assets = recipe.table, assets_behind(recipe)
-    contents = (state.content for state in status.states[table.name].values())
-    loads = [content for content in contents if isinstance(content, Load)]
+    loads = status.loads(table)
     failures = [failure for failure in status.failures if failure.asset in assets]
     details = [
         Detail(asset, key, state.word, state.failure.message if state.failure else None)
@@ -95,7 +98,9 @@ def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
     checks = ((v.partition, c) for v in loads for c in status.plan.snapshot.checks(recipe, v))
     warned = [(key, check) for key, check in checks if not check.passed]
     files = status.passed_over(recipe.source) if recipe.source else []
-    inside = [check.message for _, check in warned if check.name == PASSED_OVER]
+    # By thing, since a column that is not declared may be in every partition's files.
+    inside = {thing: said for load in loads for thing, said in load.growth.passed_over.items()}
+    passed_over = list(dict.fromkeys([*inside.values(), *files]))
     return Health(
         table=table.name,
         domain=table.domain,
@@ -111,7 +116,7 @@ def _health(status: Status, recipe: Recipe, behind: bool) -> Health:
         last_failure=str(failures[-1]) if failures else None,
         waits_for=status.plan.waits_for(table.name) if is_waiting else None,
         warnings=[f"{c.name} {key}".strip() + f": {c.message}" for key, c in warned],
-        passed_over=list(dict.fromkeys(filter(None, [passed_over_text(files), *inside]))),
+        passed_over=[passed_over_text(passed_over)] if passed_over else [],
         rolled_back=[
             str(Step(table.name, load.partition))
             for load in (() if recipe.error else loads)

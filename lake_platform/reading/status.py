@@ -1,5 +1,6 @@
 """The state of every asset and partition. `lake status`, the site, alerts and Dagster show this."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -32,12 +33,17 @@ class State:
 
 def open_failures(deployment: Deployment, plan: Plan) -> list[Failure]:
     """Those that steps recorded, and those that each look finds anew and nobody has to close."""
+    return _one_a_step(
+        deployment, plan, set_aside(deployment, plan.snapshot, plan.selection.assets)
+    )
+
+
+def _one_a_step(deployment: Deployment, plan: Plan, unread: Sequence[Failure]) -> list[Failure]:
     journal = deployment.journal
     broken = [
         replace(journal.failure(Step(name, WHOLE), error), at="", since="")
         for name, error in (deployment.catalog.broken | plan.broken).items()
     ]
-    unread = set_aside(deployment, plan.snapshot, plan.selection.assets)
     return list({f.step: f for f in (*unread, *journal.open_failures(), *broken)}.values())
 
 
@@ -45,7 +51,8 @@ class Status:
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
         self.plan = plan = Plan(deployment, Request())
-        self.failures = open_failures(deployment, plan)
+        self._unread = set_aside(deployment, plan.snapshot, plan.selection.assets)
+        self.failures = _one_a_step(deployment, plan, self._unread)
         self.states: dict[str, dict[str, State]] = {}
         """By asset and partition. A damaged table, and its served copy, have no content here."""
         self._passed_over: dict[Source, list[str]] = {}
@@ -61,10 +68,14 @@ class Status:
             own[failure.partition] = replace(own.get(failure.partition, State()), failure=failure)
 
     def every_failure(self) -> list[Failure]:
-        """A step has one of `failures`, behind which a file that is set aside must not hide."""
-        unread = set_aside(self.deployment, self.plan.snapshot, self.plan.selection.assets)
+        """`failures` has one for each step. This adds the set-aside files that those hide."""
         told = {failure.step: failure.message for failure in self.failures}
-        return self.failures + [f for f in unread if f.message not in told.get(f.step, "")]
+        return self.failures + [f for f in self._unread if f.message not in told.get(f.step, "")]
+
+    def loads(self, table: Table) -> list[Load]:
+        """The published ones, unless it is damaged."""
+        contents = (state.content for state in self.states[table.name].values())
+        return [content for content in contents if isinstance(content, Load)]
 
     def passed_over(self, source: Source) -> list[str]:
         if source not in self._passed_over:

@@ -160,3 +160,23 @@ def test_a_name_that_a_broken_domain_may_have_is_answered_with_the_cause_first(
     assert message.startswith("Error: The domain orders cannot be loaded: ")
     assert "oops" in message.splitlines()[0]
     assert message.count("NameError") == 1
+
+
+def test_status_says_in_one_line_what_a_sources_tables_pass_over(tmp_path):
+    own = Own(tmp_path)
+    again = 'Table(name="again", layer=Layer.SILVER, description="", columns=columns)'
+    own.declare(more=f"tables.append({again})")
+    own.write("again.sql", "select id, amount from raw_orders")
+    own.put("orders/_late.csv", rows(9))
+    own.put("orders/a.csv", "id,amount,discount\n1,1,5\n")
+    own("run", "orders")
+    [line] = [line for line in own("status").stdout.splitlines() if "passed over" in line]
+    assert all(line.count(name) == 1 for name in ("orders", "again", "_late.csv", "discount"))
+
+
+def test_a_rollback_with_nothing_downstream_ends_with_what_it_did(tmp_path):
+    own = Own(tmp_path)
+    for name, id_ in (("a", 1), ("b", 2)):
+        own.put(f"orders/{name}.csv", rows(id_))
+        own("run", "orders")
+    assert own("rollback", "orders").stderr.splitlines()[-1].startswith("orders is back at load")
