@@ -39,9 +39,9 @@ def run(
     engine: str | None,
 ) -> None:
     """Bring the selection, or all that has input, up to date."""
-    from lake_platform.build.journal import Step
     from lake_platform.build.request import Request
     from lake_platform.cli.summary import report
+    from lake_platform.orchestration.finishing import STEP as ERASURES
 
     if engine:
         os.environ["LAKE_ENGINE"] = engine
@@ -57,7 +57,7 @@ def run(
     try:
         finish_erasures(deployment)
     except (LakeError, OSError) as error:
-        failure = deployment.journal.failure(Step("erasures", ""), error)
+        failure = deployment.journal.failure(ERASURES, error)
         outcome = replace(outcome, failures=[*outcome.failures, failure])
     report(deployment, outcome, dashboard=not names or "dashboard" in names)
 

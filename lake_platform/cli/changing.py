@@ -1,15 +1,20 @@
 """Commands for changing a live lake: test, diff and drop."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lake_platform.cli.context import open_deployment, say, showing_progress
 from lake_platform.cli.output import table_text
 from lake_platform.declarations.errors import UsageError
+
+if TYPE_CHECKING:
+    from lake_platform.reading.cases import Mismatch
 
 _CHANGES = ("added", "removed", "changed")
 _WOULD_CHANGE = 3
@@ -26,33 +31,23 @@ def test(names: tuple[str, ...]) -> None:
     folders = list(cases(deployment, names))
     for folder in folders:
         try:
-            problems = [
-                f"{each.file}: - is expected and missing, + is there and not expected\n"
-                + table_text(
-                    ["", *each.names],
-                    [
-                        *(("-", *row) for row in each.missing),
-                        *(("+", *row) for row in each.unexpected),
-                    ],
-                    group=False,
-                )
-                for each in run_case(deployment, folder)
-            ]
+            problems = [_mismatch_text(each) for each in run_case(deployment, folder)]
         except Exception as error:
             problems = [describe(error)]
         failed += bool(problems)
-        click.echo(
-            "\n".join(
-                [
-                    f"{'FAILED' if problems else 'ok':<7}{folder.parent.name}/{folder.name}",
-                    *problems,
-                ]
-            )
-        )
+        click.echo(f"{'FAILED' if problems else 'ok':<7}{folder.parent.name}/{folder.name}")
+        for problem in problems:
+            click.echo(problem)
     layout = "A case is a folder tests/<table>/<case>/ with a CSV for each input, and expected.csv."
     say(f"{len(folders) - failed} passed, {failed} failed." if folders else f"No cases. {layout}")
     if failed:
         raise SystemExit(1)
+
+
+def _mismatch_text(mismatch: Mismatch) -> str:
+    rows = [("-", *row) for row in mismatch.missing] + [("+", *row) for row in mismatch.unexpected]
+    legend = f"{mismatch.file}: - is expected and missing, + is there and not expected"
+    return f"{legend}\n{table_text(['', *mismatch.names], rows, group=False)}"
 
 
 @click.command()
@@ -101,15 +96,16 @@ def _lines(entry: Mapping[str, Any]) -> Iterator[str]:
     warnings = [
         f"{c['name']}: {c['message']}" for c in checks if not c["passed"] and not c["blocking"]
     ]
-    passed = [f"{sum(c['passed'] for c in checks)} of {len(checks)} pass"] * bool(checks)
+    passed = [f"{sum(c['passed'] for c in checks)} of {len(checks)} pass"] if checks else []
     for label, items in {
         "why": entry["why"],
         "schema": entry["schema_changes"],
         "changed": columns,
         "checks": [*passed, *warnings],
-        "failure": [failure] * bool(failure),
+        "failure": [failure] if failure else [],
     }.items():
-        yield from [f"  {label}: {'; '.join(items)}"] * bool(items)
+        if items:
+            yield f"  {label}: {'; '.join(items)}"
     if examples := entry["examples"]:
         names = list(dict.fromkeys(name for example in examples for name in example["row"]))
         rows = [[e["change"], *(_shown(e, name) for name in names)] for e in examples]
@@ -120,11 +116,9 @@ def _lines(entry: Mapping[str, Any]) -> Iterator[str]:
 
 def _shown(example: Mapping[str, Any], name: str) -> object:
     now, was = example["row"].get(name), example.get("was", {})
-    return (
-        " -> ".join("NULL" if v is None else str(v) for v in (was[name], now))
-        if name in was
-        else now
-    )
+    if name not in was:
+        return now
+    return " -> ".join("NULL" if value is None else str(value) for value in (was[name], now))
 
 
 @click.command()
@@ -132,20 +126,20 @@ def _shown(example: Mapping[str, Any], name: str) -> object:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def drop(name: str, yes: bool) -> None:
     """Remove a table, source or domain that is no longer declared, for good."""
-    from lake_platform.reading import dropping
+    from lake_platform.erasing import dropping
 
     deployment = open_deployment()
     if name in deployment.catalog.broken:
         raise UsageError(f"{name} cannot be loaded: {deployment.catalog.broken[name]}")
-    doomed, store = dropping.doomed(deployment, name), deployment.lake.store
-    rows = [(store.uri(f.path), sum(e.size for e in store.files(f.path))) for f in doomed.folders]
+    removal, store = dropping.removal_of(deployment, name), deployment.lake.store
+    rows = [(store.uri(f.path), sum(e.size for e in store.files(f.path))) for f in removal.folders]
     copies = [
-        (f"the served table {copy} at {database.url}", None) for database, copy in doomed.served
+        (f"the served table {copy} at {database.url}", None) for database, copy in removal.served
     ]
     click.echo(table_text(["goes", "bytes"], [*rows, *copies]))
     if not yes:
         click.confirm("Remove this for good?", abort=True, err=True)
-    dropping.drop(deployment, doomed)
+    dropping.drop(deployment, removal)
     say("Removed.")
 
 

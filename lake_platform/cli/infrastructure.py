@@ -36,10 +36,10 @@ def doctor() -> None:
     deployment, healthy = open_deployment(), True
     for name, probe in probes(deployment).items():
         try:
-            verdict, finding = "ok", probe()
+            state, message = "ok", probe()
         except Exception as error:
-            verdict, finding, healthy = "FAILED", describe(error), False
-        click.echo(deployment.settings.redact(f"{verdict:<7} {name:<10} {finding}"))
+            state, message, healthy = "FAILED", describe(error), False
+        click.echo(deployment.settings.redact(f"{state:<7} {name:<10} {message}"))
     if not healthy:
         raise SystemExit(1)
 

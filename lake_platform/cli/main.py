@@ -13,9 +13,9 @@ from lake_platform.cli import (
     dashboard,
     erasing,
     infrastructure,
-    pages,
     reading,
     scaffolding,
+    ui,
     upkeep,
 )
 from lake_platform.cli.context import say
@@ -47,7 +47,7 @@ class _Lake(click.Group):
         *changing.COMMANDS,
         *erasing.COMMANDS,
         *upkeep.COMMANDS,
-        *pages.COMMANDS,
+        *ui.COMMANDS,
         *dashboard.COMMANDS,
         *scaffolding.COMMANDS,
         *infrastructure.COMMANDS,

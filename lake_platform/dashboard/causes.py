@@ -5,7 +5,7 @@ which is filled with counts and with names that the declarations, the SQL or the
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from lake_platform.build.checks import UNREADABLE, checks_of
 from lake_platform.build.journal import Failure
@@ -142,9 +142,7 @@ def explained_reasons(recipe: Recipe, reasons: Collection[str]) -> dict[str, str
 
 
 def _failed_check(result: CheckResult, recipe: Recipe | None) -> str:
-    checks: Sequence[tuple[str, str]] = [
-        (check.name, check.description) for check in (checks_of(recipe) if recipe else ())
-    ]
-    counts, rule = counts_in(result, recipe), dict(checks).get(result.name)
+    rules = {check.name: check.description for check in checks_of(recipe)} if recipe else {}
+    counts, rule = counts_in(result, recipe), rules.get(result.name)
     found = f": {counts}." if counts else "."
     return f"The check {result.name} failed{found}" + (f" It requires: {rule}" if rule else "")

@@ -1,1 +1,1 @@
-"""`lake erase`: finding the rows, and removing them from all that the platform holds."""
+"""Removing for good: rows by `lake erase`, and what is no longer declared by `lake drop`."""

@@ -12,7 +12,7 @@ from lake_platform.declarations.errors import LakeError
 from lake_platform.orchestration.finishing import BEGUN, STEP, finish_erasures
 from lake_platform.orchestration.metadata import as_dagster_failure
 from lake_platform.orchestration.reloading import LoadedCode
-from lake_platform.orchestration.retries import Memory
+from lake_platform.orchestration.retries import Cursor
 
 
 @dg.op(required_resource_keys={"lake", "liveness"})
@@ -61,10 +61,10 @@ def erasure_sensor(platform: Deployment, code: LoadedCode) -> dg.SensorDefinitio
             )
         except (LakeError, OSError) as error:
             return dg.SkipReason(f"Failed: {platform.journal.failure(STEP, error)}")
-        memory = Memory.from_cursor(context.cursor)
-        if not due or memory.holds_back(platform, STEP, due):
+        cursor = Cursor.decode(context.cursor)
+        if not due or cursor.holds_back(platform, STEP, due):
             return dg.SkipReason("Its last try failed." if due else "No erasure is left to finish.")
-        memory.launch(STEP, due)
-        return dg.SensorResult([dg.RunRequest()], cursor=memory.to_cursor())
+        cursor.launch(STEP, due)
+        return dg.SensorResult([dg.RunRequest()], cursor=cursor.encode())
 
     return sensor

@@ -133,12 +133,12 @@ class Materializing:
         remote, run = source.remote, self._context.run
         if not remote or not remote.public:
             return self._keys
+        if self._is_planned:
+            return []
         held: Mapping[str, Delivery] = {}
         # If the lake is out of reach, the step itself says so.
         with suppress(LakeError, OSError):
             held = Snapshot(self._deployment.lake).bronze(source)
-        if self._is_planned:
-            return []
         if source.partitioning:
             periods = set(source.partitioning.keys())
             for key in set(self._keys) - periods:

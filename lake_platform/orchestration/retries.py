@@ -16,17 +16,17 @@ _BACKOFF = 4
 
 
 @dataclass
-class Memory:
+class Cursor:
     tried: dict[str, tuple[str, int, float]] = field(default_factory=dict)
     """By step: for which input, how often, and when last."""
     signs: dict[str, str] = field(default_factory=dict)
     """What each source looked like from the outside on the last tick."""
 
     @classmethod
-    def from_cursor(cls, cursor: str | None) -> Self:
-        return msgspec.json.decode(cursor or "{}", type=cls)
+    def decode(cls, text: str | None) -> Self:
+        return msgspec.json.decode(text or "{}", type=cls)
 
-    def to_cursor(self) -> str:
+    def encode(self) -> str:
         return msgspec.json.encode(self).decode()
 
     def holds_back(self, deployment: Deployment, step: Step, token: str) -> bool:

@@ -27,7 +27,7 @@ from lake_platform.orchestration.jobs import downstream_of, is_fetched_by_period
 from lake_platform.orchestration.metadata import in_ui_words
 from lake_platform.orchestration.mirror import mirror
 from lake_platform.orchestration.reloading import LoadedCode
-from lake_platform.orchestration.retries import Memory
+from lake_platform.orchestration.retries import Cursor
 from lake_platform.orchestration.run_requests import Run, next_runs
 from lake_platform.orchestration.ticks import Look
 from lake_platform.reading.status import Status, open_failures
@@ -35,7 +35,7 @@ from lake_platform.reading.status import Status, open_failures
 T = TypeVar("T")
 _PUBLISHER_SECONDS = 6 * 3600
 _MIRROR_SECONDS = {"folder": 10, "s3": 30}
-_Look = Callable[[Deployment, dg.DagsterInstance, Memory], list[Run] | str]
+_Decision = Callable[[Deployment, dg.DagsterInstance, Cursor], list[Run] | str]
 """The runs to launch, or why there are none."""
 
 
@@ -112,16 +112,22 @@ def _publisher_sensor(
 
 
 def _watching(
-    platform: Deployment, code: LoadedCode, name: str, description: str, look: _Look, *, on: bool
+    platform: Deployment,
+    code: LoadedCode,
+    name: str,
+    description: str,
+    decide: _Decision,
+    *,
+    on: bool,
 ) -> dg.SensorDefinition:
     settings, under_way = platform.settings, Look[dg.SensorResult]()
 
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        memory = Memory.from_cursor(context.cursor)
-        found = look(platform.watching(), context.instance, memory)
+        cursor = Cursor.decode(context.cursor)
+        found = decide(platform.watching(), context.instance, cursor)
         if isinstance(found, str):
-            return dg.SensorResult([], in_ui_words(found), memory.to_cursor())
-        return dg.SensorResult([run.request() for run in found], None, memory.to_cursor())
+            return dg.SensorResult([], in_ui_words(found), cursor.encode())
+        return dg.SensorResult([run.request() for run in found], None, cursor.encode())
 
     @dg.sensor(
         name=name,
@@ -145,17 +151,17 @@ def _watching(
 
 
 def _look_in_inbox(
-    deployment: Deployment, instance: dg.DagsterInstance, memory: Memory
+    deployment: Deployment, instance: dg.DagsterInstance, cursor: Cursor
 ) -> list[Run] | str:
     """A source is read once it looks the same on two ticks in a row."""
-    sources, before, request = deployment.catalog.sources.values(), memory.signs, Request()
-    memory.signs = {
+    sources, before, request = deployment.catalog.sources.values(), cursor.signs, Request()
+    cursor.signs = {
         source.name: digest(
             {n: entry.stamp for n, entry in deployment.inbox.entries(source).items()}
         )
         for source in sources
     }
-    still = [source for source in sources if before.get(source.name) == memory.signs[source.name]]
+    still = [source for source in sources if before.get(source.name) == cursor.signs[source.name]]
     mend_emptied(deployment, deployment.catalog.tables)
     arrivals = Arrivals(deployment, request, still, remotes=False)
     plan = Plan(deployment, request, arrivals.new)
@@ -168,19 +174,19 @@ def _look_in_inbox(
     seen, held = set(plan.due), set[Step]()
     # What is downstream may look different once a step is out of the plan, so one asset at a time.
     while first := next(
-        (s for s, t in plan.due.items() if memory.holds_back(deployment, s, t)), None
+        (s for s, t in plan.due.items() if cursor.holds_back(deployment, s, t)), None
     ):
         own = ((step, token) for step, token in plan.due.items() if step.asset == first.asset)
-        held |= {step for step, token in own if memory.holds_back(deployment, step, token)}
+        held |= {step for step, token in own if cursor.holds_back(deployment, step, token)}
         plan = Plan(deployment, request, arrivals.new, without=held)
-    memory.keep_only(seen)
+    cursor.keep_only(seen)
     deployment.embedded.refresh()
     if plan.due:
         # New partitions must be known to Dagster before a run can name them.
         mirror(deployment.watching(), instance)
     runs = next_runs(deployment.graph, plan.due, instance)
     for step in (step for run in runs for step in run.steps):
-        memory.launch(step, plan.due[step])
+        cursor.launch(step, plan.due[step])
     return runs or _why_idle(deployment, plan)
 
 
@@ -191,13 +197,13 @@ def _why_idle(deployment: Deployment, plan: Plan) -> str:
 
 
 def _look_at_dashboard(
-    deployment: Deployment, _: dg.DagsterInstance, memory: Memory
+    deployment: Deployment, _: dg.DagsterInstance, cursor: Cursor
 ) -> list[Run] | str:
     """Once for each state of the lake, so that a failing build does not loop."""
     if not deployment.lake.id or not is_stale(deployment):
         return "The dashboard is up to date."
-    tried, memory.signs = memory.signs, {DASHBOARD: state_of(Status(deployment))}
-    return "Its last build failed." if tried == memory.signs else [Run([DASHBOARD])]
+    tried, cursor.signs = cursor.signs, {DASHBOARD: state_of(Status(deployment))}
+    return "Its last build failed." if tried == cursor.signs else [Run([DASHBOARD])]
 
 
 def _own_sources(platform: Deployment) -> dict[str, list[Source]]:
@@ -216,7 +222,7 @@ def _look_at(
     sources: Sequence[Source],
     deployment: Deployment,
     instance: dg.DagsterInstance,
-    memory: Memory,
+    cursor: Cursor,
 ) -> list[Run] | str:
     """The run reads the rows. The tick asks only whether any may have changed."""
     signs, failures, changed = {}, [], False
@@ -225,25 +231,25 @@ def _look_at(
             if not isinstance(remote := deployment.intake(source).remote, OwnRemote):
                 return f"{source.remote} is not set."
             try:
-                before = memory.signs.get(source.asset, "")
+                before = cursor.signs.get(source.asset, "")
                 differs, signs[source.asset] = remote.changes(deployment.connections, before)
                 changed |= differs
             except LakeError as error:
                 failure = deployment.journal.fail(Step(source.asset, WHOLE), error, remote=True)
                 failures.append(f"Failed: {failure}")
     sound = [source for source in sources if source.asset in signs]
-    sign = new_id() if changed else memory.signs.get("change", "")
-    memory.signs = signs | {"change": sign}
+    sign = new_id() if changed else cursor.signs.get("change", "")
+    cursor.signs = signs | {"change": sign}
     if not sound:
         return "\n".join(failures)
     steps = [Step(source.asset, WHOLE) for source in sound]
     own_runs = dg.RunsFilter(tags={"dagster/sensor_name": sensor})
-    is_loaded = memory.tried.get(str(steps[0]), [None])[0] == sign and all(
+    is_loaded = cursor.tried.get(str(steps[0]), [None])[0] == sign and all(
         run.is_success for run in instance.get_runs(own_runs, limit=1)
     )
-    if is_loaded or all(memory.holds_back(deployment, step, sign) for step in steps):
+    if is_loaded or all(cursor.holds_back(deployment, step, sign) for step in steps):
         return "\n".join(failures) or "Nothing has changed since the last run."
     for step in steps:
-        memory.launch(step, sign)
+        cursor.launch(step, sign)
     downstream = sorted({asset for source in sound for asset in downstream_of(deployment, source)})
     return [Run([a for a in downstream if not deployment.catalog.assets[a].partitioning])]

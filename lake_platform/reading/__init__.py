@@ -1,1 +1,1 @@
-"""Reading what the lake holds: questions, health and lineage."""
+"""Reading what the lake holds: questions, health, lineage, diffs and test cases."""

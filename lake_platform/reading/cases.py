@@ -169,10 +169,9 @@ class _Case:
         file = BronzeFile(name, name, "", len(content), "", None, "", False)
         landing = session.land(SourceFiles(read, WHOLE, [file], {}, {}))
         rows = landing.typed
-        if not source:
-            self._refuse_misfits(name, landing, names)
         named = [replace(c, name=name) for c, name in zip(columns, names, strict=True)]
         if not source:
+            self._refuse_misfits(name, landing, names)
             cells = (f"c{n} as {identifier(name)}" for n, name in enumerate(names))
             rows = f"select {', '.join(cells)} from ({rows})"
         return rows, [own for own, c in zip(named, columns, strict=True) if c.name in present]

@@ -133,10 +133,11 @@ def _reasons(recipe: Recipe, before: _Loads, after: _Loads, fails: bool) -> Iter
         old = before.get(key)
         if not old:
             yield f"{key or 'it'} is not built yet"
-        elif (old != new or fails) and recipe.fingerprint(old.inputs) != old.fingerprint:
+            continue
+        if (old != new or fails) and recipe.fingerprint(old.inputs) != old.fingerprint:
             yield "its transform or its declaration has changed"
-        for name in sorted({*old.inputs, *new.inputs}) if old else ():
-            if old and old.inputs.get(name) != new.inputs.get(name):
+        for name in sorted({*old.inputs, *new.inputs}):
+            if old.inputs.get(name) != new.inputs.get(name):
                 yield f"{name} has changed"
     if before == after and not fails:
         yield "its checks, or a table that it refers to, have changed"
@@ -158,9 +159,8 @@ def _schema_changes(
         if a.type.sql != b.type.sql:
             yield f"retype {b.name} from {a.type.sql} to {b.type.sql}"
     yield from (f"drop {name}" for name in old if all(not a or a.name != name for a, _ in pairs))
-    if [next((b.name for a, b in pairs if a and a.name == n), n) for n in was.key] != list(
-        table.key
-    ):
+    renamed = {a.name: b.name for a, b in pairs if a}
+    if [renamed.get(name, name) for name in was.key] != list(table.key):
         yield f"key from ({', '.join(was.key)}) to ({', '.join(table.key)})"
     lengths = {len(key) for load in before.values() for key in load.growth.periods} or {0}
     has_rows = any(load.rows_kept for load in before.values())

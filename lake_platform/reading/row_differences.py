@@ -83,9 +83,9 @@ def row_differences(
         f"where {' or '.join(['a.lake__is is null', 'b.lake__is is null', *flags])}"
     )
     counts = dict(connection.sql("select lake__change, count(*) from paired group by 1").fetchall())
-    sums = ["0", *(f"count(*) filter (lake__{n})" for n in range(len(values)))]
+    sums = "".join(f", count(*) filter (lake__{n})" for n in range(len(values)))
     [(_, *by_column)] = connection.sql(
-        f"select {', '.join(sums)}, count(*) from paired where lake__change = 'changed'"
+        f"select count(*){sums} from paired where lake__change = 'changed'"
     ).fetchall()
     shown = []
     for change in (
@@ -103,5 +103,5 @@ def row_differences(
             differing = [name for name in values if repr(a[name]) != repr(b[name])]
             row = {name: b[name] for name in (*key, *differing)}
             shown.append({"change": change, "row": row, "was": {n: a[n] for n in differing}})
-    columns = {name: count for name, count in zip(values, by_column, strict=False) if count}
+    columns = {name: count for name, count in zip(values, by_column, strict=True) if count}
     return RowDifferences(**counts, changed_columns=columns, examples=shown)

@@ -167,13 +167,9 @@ def _described(records: Sequence[dict[str, Any]]) -> Description:
 
 def _kind_of(value: Any) -> str:
     if isinstance(value, str):
-        return (
-            "day"
-            if re.fullmatch(_DAY, value)
-            else "date"
-            if re.fullmatch(_TIME, value)
-            else "string"
-        )
+        if re.fullmatch(_DAY, value):
+            return "day"
+        return "date" if re.fullmatch(_TIME, value) else "string"
     if type(value) is int:
         return "int" if abs(value) < 2**53 else "long" if abs(value) < 2**63 else "decimal"
     if isinstance(value, Decimal):

@@ -1,9 +1,10 @@
 """Proposes a source for each table of a database, with the types and keys that it has there."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 from itertools import chain, count
+from textwrap import shorten
 
 from lake_platform.connectors.database import open_server
 from lake_platform.connectors.server import Description, Named
@@ -23,14 +24,13 @@ def from_database(
     server = open_server(settings[url], url.variable, settings, [])
     with closing(server), server.explaining():
         known = server.names()
-        if views := "" if wanted else ", ".join(map(str, server.views()))[:600]:
+        if views := "" if wanted else _listed(server.views()):
             notes.append(f"Views are copied only if --table names them, and are left out: {views}.")
         for table in dict.fromkeys(server.named(text) for text in wanted) or known:
             try:
                 found = server.describe(table)
             except LakeError as error:
-                listed = ", ".join(map(str, known))[:600]
-                raise type(error)(f"{error} Its tables: {listed or 'none'}.") from None
+                raise type(error)(f"{error} Its tables: {_listed(known) or 'none'}.") from None
             if not found.fields:
                 notes.append(f"Passed over: {table}, which has no columns or documents.")
                 continue
@@ -67,6 +67,10 @@ def pair_of(name: str, about: str, found: Description, remote: str, *options: st
     by_field = dict(zip((field.name for field in found.fields), names, strict=True))
     key = [f"key={code(by_field[part] for part in found.key)}"] if found.key else []
     return Pair(name, about, columns, [f.remark for f in found.fields], [remote], [*key, *options])
+
+
+def _listed(tables: Iterable[Named]) -> str:
+    return shorten(", ".join(map(str, tables)), 600, placeholder=" ...", break_on_hyphens=False)
 
 
 def _free_name(table: Named, domain: str, catalog: Catalog, taken: Collection[str]) -> str:

@@ -26,9 +26,8 @@ def snake_case(text: str) -> str:
     # Transliteration capitalises each syllable, so only the heading's own capitals start words.
     if not re.search(r"[^\x00-\u024f]", text):
         spelled = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", spelled)
-    return "_".join(re.findall(r"[a-z0-9]+", spelled.replace("'", "").lower()))[:_LONGEST].strip(
-        "_"
-    )
+    words = re.findall(r"[a-z0-9]+", spelled.replace("'", "").lower())
+    return "_".join(words)[:_LONGEST].strip("_")
 
 
 @cache
@@ -44,9 +43,7 @@ def require_free_name(name: str, catalog: Catalog) -> None:
         better = snake_case(name)
         hint = f", such as {better}" if better[:1].isalpha() else ""
         raise UsageError(f"{name!r} cannot be a name. Use a-z, then also 0-9 and _{hint}.")
-    if name in {*sql_keywords(), *_USED_BY_THE_LAKE, *_REFUSED_BY_DAGSTER} or keyword.iskeyword(
-        name
-    ):
+    if name in {*sql_keywords(), *keyword.kwlist, *_USED_BY_THE_LAKE, *_REFUSED_BY_DAGSTER}:
         raise UsageError(f"{name} is a reserved word. Choose another name, such as {name}_data.")
     owners = {taken: item.domain for taken, item in (catalog.assets | catalog.queryable).items()}
     owners |= {source.folder: source.domain for source in catalog.sources.values()}

@@ -10,12 +10,12 @@ from lake_platform.serving.database import Database
 
 
 @dataclass(frozen=True)
-class Doomed:
+class Removal:
     folders: Sequence[Leftover]
     served: Sequence[tuple[Database, str]]
 
 
-def doomed(deployment: Deployment, name: str) -> Doomed:
+def removal_of(deployment: Deployment, name: str) -> Removal:
     catalog, store = deployment.catalog, deployment.lake.store
     left = leftovers(deployment)
     folders = [each for each in left if name in (each.domain, each.name, each.asset, each.path)]
@@ -54,15 +54,15 @@ def doomed(deployment: Deployment, name: str) -> Doomed:
             if is_declared
             else f"The lake has no leftover {name}. There are: {listed}."
         )
-    return Doomed(folders, list(served.values()))
+    return Removal(folders, list(served.values()))
 
 
-def drop(deployment: Deployment, what: Doomed) -> None:
+def drop(deployment: Deployment, removal: Removal) -> None:
     """The copies go first, since only the lake's loads tell whose they are."""
     store = deployment.lake.store
-    for database, name in what.served:
+    for database, name in removal.served:
         database.drop(name)
-    for each in what.folders:
+    for each in removal.folders:
         # After a kill, what is left is then no table, rather than a damaged one.
         for path in (
             f"{each.path}/_delta_log",
@@ -72,7 +72,9 @@ def drop(deployment: Deployment, what: Doomed) -> None:
         ):
             store.delete(path)
     for failure in deployment.journal.open_failures():
-        if failure.asset in {each.asset for each in what.folders} - set(deployment.catalog.assets):
+        if failure.asset in {each.asset for each in removal.folders} - set(
+            deployment.catalog.assets
+        ):
             deployment.journal.close(failure.step)
     store.announce()
     deployment.embedded.refresh()

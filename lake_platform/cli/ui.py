@@ -1,4 +1,4 @@
-"""Commands that keep running and serve pages on 127.0.0.1."""
+"""The command that starts Dagster."""
 
 import os
 import signal
