@@ -8,6 +8,8 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.orchestration.jobs import run_config, vacuum_job
 from lake_platform.orchestration.reloading import LoadedCode
 
+_TAKEN = ("daily", "vacuum")
+
 
 def schedules(
     platform: Deployment, job: dg.JobDefinition, code: LoadedCode
@@ -33,7 +35,7 @@ def schedules(
         )(tick)
 
     periodic = [
-        schedule(name, settings[domain.cron], [name])
+        schedule(f"{name}_domain" if name in _TAKEN else name, settings[domain.cron], [name])
         for name, domain in catalog.domains.items()
         if domain.cron
     ]

@@ -213,7 +213,7 @@ def _own_sources(platform: Deployment) -> dict[str, list[Source]]:
         if isinstance(remote := source.remote, OwnRemote):
             groups[remote.connection.name if remote.connection else source.asset].append(source)
     names = {name if own[1:] else own[0].name: own for name, own in groups.items()}
-    taken = ("inbox", "mirror", DASHBOARD)
+    taken = ("inbox", "mirror", "erasure", DASHBOARD)
     return {f"{name}{'_source' * (name in taken)}_sensor": own for name, own in names.items()}
 
 

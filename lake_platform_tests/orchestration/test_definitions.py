@@ -11,6 +11,7 @@ from lake_platform.build.journal import Journal
 from lake_platform.definitions import defs
 from lake_platform.settings import Settings
 from lake_platform_tests.harness.driver import ROOT
+from lake_platform_tests.harness.own import Own
 
 
 def test_dagsters_own_command_accepts_the_workspace(lake):
@@ -98,3 +99,15 @@ def test_each_group_and_each_sources_downstream_runs_with_no_input(lake):
                 made = {event.asset_key for event in result.get_asset_materialization_events()}
                 assert said | made == set(keys)
     lake("status")
+
+
+def test_a_domain_may_have_the_name_of_a_sensor_or_a_schedule(tmp_path):
+    own = Own(tmp_path, LAKE_DOMAINS_DIR=str(tmp_path / "domains"))
+    own.declare(name="erasure", source='remote=Database("erasure").table("requests")')
+    hourly = 'cron=Setting("daily_hours", "", "0 * * * *")'
+    declaration = f'domain = Domain(name="daily", description="", sources=[], tables=[], {hourly})'
+    own.write("__init__.py", f"from lake_platform import *\n{declaration}", "daily")
+    with patch.dict(os.environ, own.env | {"LAKE_DOMAINS": "erasure,daily"}):
+        repository = defs().get_repository_def()
+    assert {"erasure_sensor", "erasure_source_sensor"} <= {s.name for s in repository.sensor_defs}
+    assert repository.get_schedule_def("daily_domain_schedule").cron_schedule == "0 * * * *"
