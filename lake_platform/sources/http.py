@@ -45,13 +45,12 @@ class Http:
         def save(response: Response) -> str | None:
             expected = int(response.headers.get("Content-Length", 0))
             check_file_size(without_secrets(url), expected)
-            file_name = url.partition("?")[0].rpartition("/")[2]
             total = f" of {expected / 1e6:,.0f}" if expected else ""
             with file.open("wb") as stream:
                 for chunk in response.iter_content(2**20):
                     stream.write(chunk)
                     check_file_size(without_secrets(url), stream.tell())
-                    log.info("%s: %s%s MB", file_name, f"{stream.tell() / 1e6:,.0f}", total)
+                    log.info("%s: %s%s MB", file_name(url), f"{stream.tell() / 1e6:,.0f}", total)
             return _stamp(response)
 
         return self._request("GET", url, save)
@@ -144,6 +143,10 @@ class Http:
                 elif status < 500 and status not in (408, 429):
                     raise LakeError(f"{url} {cause}.")
         raise TransientError(f"{url} {cause}, on each of {_ATTEMPTS} tries.")
+
+
+def file_name(url: str) -> str:
+    return without_secrets(url).rpartition("/")[2]
 
 
 def _paused(url: str, retry_after: str) -> bool:

@@ -1,5 +1,6 @@
 """Takes a source's files into bronze, from the inbox or else from its remote."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -49,8 +50,7 @@ class Intake:
     def offers(self, partition: str, *, ask_remote: bool) -> Sequence[Offer]:
         offers = self.listing.offers.get(partition)
         if not offers:
-            remote = self.remote if ask_remote else None
-            return remote.offers(self._connections, partition) if remote else []
+            return self._remote_offers(partition) if ask_remote else []
         if self.remote and not self.remote.public:
             raise LakeError(
                 f"{self.source.name} has both {self.remote} and files in "
@@ -164,6 +164,16 @@ class Intake:
                 elif sha256 and sha256 not in explained:
                     found.append(f"{name} (an edition that has been superseded)")
         return found
+
+    def _remote_offers(self, partition: str) -> Sequence[Offer]:
+        offers = self.remote.offers(self._connections, partition) if self.remote else []
+        for name, count in Counter(offer.name for offer in offers).items():
+            if count > 1:
+                raise LakeError(
+                    f"The remote of {self.source.name} offers two files called {name}. "
+                    "Give each offer a name of its own."
+                )
+        return offers
 
     def _replicate(self, remote: Replicated, held: Delivery | None, force: bool) -> Receipt:
         from lake_platform.sources.replica import Replica

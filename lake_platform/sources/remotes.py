@@ -5,13 +5,13 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from lake_platform.declarations.errors import NotPublishedError
 from lake_platform.declarations.remote import Offer, OwnRemote, Remote
-from lake_platform.sources.http import Http
+from lake_platform.sources.http import Http, file_name
 from lake_platform.sources.sessions import Sessions
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ class Connections:
 
 
 def http_offer(http: Http, url: str, name: str | None = None) -> Offer:
-    name = name or url.rpartition("/")[2]
-    return Offer(name, url, partial(http.download, url), partial(http.stamp, url))
+    """Without a `name` it is called after its path. The query is left out: it may hold a token."""
+    return Offer(name or file_name(url), url, partial(http.download, url), partial(http.stamp, url))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class HttpPartitions(Remote):
             with suppress(NotPublishedError):
                 http.stamp(self.known_url(connections.settings))
             raise NotPublishedError(f"Not published yet: {refusal}") from refusal
-        return [Offer(url.rpartition("/")[2], url, partial(http.download, url), lambda: stamp)]
+        return [replace(http_offer(http, url), stamp=lambda: stamp)]
 
 
 class Replicated(OwnRemote):
