@@ -8,7 +8,7 @@ from lake_platform.build.request import Request, Selection
 from lake_platform.declarations.errors import LakeError, NoInputError, NotPublishedError
 from lake_platform.declarations.partitions import WHOLE, Partitioning, group_of, period_of
 from lake_platform.declarations.source import Source
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.delivery import Delivery
 from lake_platform.lake.ids import digest
 from lake_platform.sources.intake import Intake
 from lake_platform.sources.remotes import Replicated

@@ -11,7 +11,7 @@ from lake_platform.build.snapshot import Snapshot
 from lake_platform.declarations.errors import LakeError, UsageError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import time_of
 from lake_platform.lake.load import Load, Loaded

@@ -9,7 +9,7 @@ from lake_platform.build.source_feed import DUPLICATE, SourceFeed
 from lake_platform.build.source_tables import SourceTables
 from lake_platform.declarations.columns import BIGINT, Column
 from lake_platform.engines.session import Session
-from lake_platform.lake.bronze import GONE_SUFFIX, BronzeFile, Delivery
+from lake_platform.lake.delivery import GONE_SUFFIX, BronzeFile, Delivery
 from lake_platform.lake.load import ORIGIN, Load
 from lake_platform.lake.views import select_rows
 from lake_platform.readers.landing import ROWS_PER_FILE

@@ -9,7 +9,7 @@ from lake_platform.build.recipe import Input, Recipe
 from lake_platform.declarations.errors import DamagedError
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.delivery import Delivery
 from lake_platform.lake.ids import digest
 from lake_platform.lake.load import CheckResult, Load
 from lake_platform.lake.root import Lake

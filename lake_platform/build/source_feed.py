@@ -14,7 +14,7 @@ from lake_platform.build.transform import INPUT
 from lake_platform.build.writing import SET_ASIDE
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.engines.session import Session
-from lake_platform.lake.bronze import BronzeFile, Delivery
+from lake_platform.lake.delivery import BronzeFile, Delivery
 from lake_platform.lake.load import ORIGIN, Load, Loaded
 from lake_platform.lake.sqltext import identifiers
 from lake_platform.lake.views import select_rows

@@ -15,7 +15,8 @@ from lake_platform.declarations.errors import BadInputError, MisfitError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.engines.session import SourceFiles
-from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside, fingerprint_of, sha256_of
+from lake_platform.lake.bronze import sha256_of
+from lake_platform.lake.delivery import BronzeFile, Delivery, SetAside, fingerprint_of
 from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import digest
 from lake_platform.lake.load import Load, Loaded

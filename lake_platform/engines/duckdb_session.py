@@ -18,7 +18,7 @@ from lake_platform.engines.python import PythonFile
 from lake_platform.engines.repeats import repeats
 from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.lake import duck
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.erasures import is_remainder
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers, literals

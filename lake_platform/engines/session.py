@@ -11,7 +11,7 @@ from lake_platform.declarations.columns import Column, DataType
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.engines.python import PythonFile
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.load import Load
 from lake_platform.lake.sqltext import identifier, identifiers
 from lake_platform.lake.store import Store

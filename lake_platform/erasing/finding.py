@@ -21,7 +21,7 @@ from lake_platform.erasing.search import Search
 from lake_platform.erasing.traces import traces
 from lake_platform.erasing.versions import Versions, screened_files
 from lake_platform.lake import duck
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import new_id
 from lake_platform.reading.lineage import origin_of

@@ -13,8 +13,8 @@ from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
-from lake_platform.lake.bronze import GONE_SUFFIX, BronzeFile, Delivery
 from lake_platform.lake.bucket import RECORDS
+from lake_platform.lake.delivery import GONE_SUFFIX, BronzeFile, Delivery
 from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.watched import ANSWERS

@@ -14,7 +14,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
 from lake_platform.erasing.removing import files_in_bronze, tables_reached
 from lake_platform.lake import duck
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.erasures import Erasure
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, identifiers

@@ -9,109 +9,22 @@ Only an erasure rewrites anything here, so runs at the same time need no lock.
 """
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from lake_platform.declarations.server_url import without_secrets
 from lake_platform.declarations.source import Source
+from lake_platform.lake.delivery import BronzeFile, Delivery, SetAside
 from lake_platform.lake.erasures import is_remainder
-from lake_platform.lake.ids import digest, folder_name, new_id
+from lake_platform.lake.ids import folder_name, new_id
 from lake_platform.lake.store import Entry, Store
 
 _READ_BYTES = 2**22
 _MOST_ADDED = 100
-_REMOTE = re.compile(r"(?!s3:)[\w+]+://")
-ROWS_SUFFIX, GONE_SUFFIX = ".rows.parquet", ".gone.parquet"
-"""Those of a replica's files: rows that came, and the places of earlier rows that went."""
-
-
-@dataclass(frozen=True)
-class BronzeFile:
-    """One edition of a file."""
-
-    name: str
-    path: str
-    sha256: str
-    size: int
-    origin: str
-    stamp: str | None
-    """The ETag, or the inbox's size and times, which tell an unchanged file without reading it."""
-    arrival: str
-    generated: bool
-
-    @property
-    def edition(self) -> tuple[str, str]:
-        return self.name, self.sha256
-
-    @property
-    def is_remote(self) -> bool:
-        return bool(_REMOTE.match(self.origin))
-
-    @property
-    def is_replica(self) -> bool:
-        return self.name.endswith((ROWS_SUFFIX, GONE_SUFFIX)) and self.is_remote
-
-    @property
-    def copy_mark(self) -> str:
-        return f"{self.sha256}.{digest(self.name)}"
-
-    @property
-    def withdrawal_mark(self) -> str:
-        return f"{self.copy_mark}.withdrawn"
-
-    def is_withdrawn(self, marks: Collection[str]) -> bool:
-        """Someone forgot it, so the edition before stands in. An outdated copy just goes."""
-        return bool(marks) and (self.sha256 in marks or self.withdrawal_mark in marks)
-
-
-@dataclass(frozen=True)
-class SetAside:
-    file: BronzeFile
-    cause: str
-    """Empty for a sound part that waits for a broken one."""
-    at: str
-    read_by: str
-    """The version of the declarations that could not read it. Others get to try again."""
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """All the files of one partition at one time, in order of arrival."""
-
-    id: str
-    partition: str
-    files: Sequence[BronzeFile]
-    """Those whose rows count: no content twice, and an earlier edition for a forgotten one."""
-    listed: Sequence[BronzeFile]
-    """As recorded, with copies and what is forgotten."""
-    set_aside: Sequence[SetAside] = ()
-
-    @property
-    def generated(self) -> bool:
-        return any(file.generated for file in self.files)
-
-    @property
-    def is_remote(self) -> bool:
-        return any(file.is_remote for file in self.known)
-
-    @property
-    def is_replica(self) -> bool:
-        return any(file.is_replica for file in self.files[:1])
-
-    @property
-    def known(self) -> list[BronzeFile]:
-        return [*self.files, *self.listed, *(aside.file for aside in self.set_aside)]
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint_of(self.files)
 
 
 @dataclass(frozen=True)
@@ -125,24 +38,13 @@ class _Record:
     """From this delivery on, each has only added files. Those before it need not be read."""
 
 
-def fingerprint_of(files: Iterable[BronzeFile]) -> str:
-    return digest([file.edition for file in files])
-
-
 def sha256_of(file: Path) -> str:
-    """In large reads, after each of which this thread must wait its turn in Python."""
+    """Reads are large, because the thread waits for the GIL after each."""
     sha256, buffer = hashlib.sha256(), memoryview(bytearray(_READ_BYTES))
     with file.open("rb", buffering=0) as stream:
         while size := stream.readinto(buffer):
             sha256.update(buffer[:size])
     return sha256.hexdigest()
-
-
-def distinct(files: Iterable[BronzeFile]) -> list[BronzeFile]:
-    """The same bytes count once, under the name that came first."""
-    names: dict[str, str] = {}
-    arrived = sorted(files, key=lambda file: file.arrival)
-    return [file for file in arrived if names.setdefault(file.sha256, file.name) == file.name]
 
 
 class Bronze:
@@ -195,13 +97,13 @@ class Bronze:
     def record(self, delivery: Delivery) -> None:
         files, folder = list(delivery.listed), f"deliveries/{folder_name(delivery.partition)}"
         record = _Record(delivery.partition, files, delivery.set_aside)
-        for last in islice(self._before(delivery), not delivery.set_aside):
-            if not last.set_aside and files[: len(last.listed)] == last.listed:
-                told = self._records[last.id]
-                record = replace(record, adds_since=told.adds_since or last.id)
-                base = told.base or last.id
-                if len(added := files[len(self._records[base].files) :]) <= _MOST_ADDED:
-                    record = replace(record, files=added, base=base)
+        last = None if delivery.set_aside else next(self._before(delivery), None)
+        if last and not last.set_aside and files[: len(last.listed)] == last.listed:
+            last_record = self._records[last.id]
+            record = replace(record, adds_since=last_record.adds_since or last.id)
+            base = last_record.base or last.id
+            if len(added := files[len(self._records[base].files) :]) <= _MOST_ADDED:
+                record = replace(record, files=added, base=base)
         self._store.write(f"{self._root}/{folder}/{delivery.id}.json", msgspec.json.encode(record))
         self._store.announce()
 
@@ -268,7 +170,7 @@ class Bronze:
                 files += [file for each in earlier for file in each[::-1] if file.name == name][:1]
             files = files or next(filter(None, earlier), [])
         set_aside = [aside for aside in delivery.set_aside if counts(aside.file)]
-        return replace(delivery, files=distinct(files), set_aside=set_aside)
+        return replace(delivery, files=_distinct(files), set_aside=set_aside)
 
     def earlier_files(self, delivery: Delivery) -> list[Sequence[BronzeFile]]:
         """Those of each delivery before it, newest first, but for any that could not be read."""
@@ -316,6 +218,13 @@ class Bronze:
             self._records[id_] = record
             self._deliveries[id_] = Delivery(id_, record.partition, files, files, record.set_aside)
         return [self._deliveries[_id_in(path)] for path in paths]
+
+
+def _distinct(files: Iterable[BronzeFile]) -> list[BronzeFile]:
+    """The same bytes count once, under the name that came first."""
+    names: dict[str, str] = {}
+    arrived = sorted(files, key=lambda file: file.arrival)
+    return [file for file in arrived if names.setdefault(file.sha256, file.name) == file.name]
 
 
 def _id_in(path: str) -> str:

@@ -18,7 +18,7 @@ from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure, Step
 from lake_platform.build.snapshot import Snapshot, fingerprint_read
 from lake_platform.declarations.partitions import WHOLE
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.delivery import Delivery
 from lake_platform.lake.load import CheckResult, Load
 from lake_platform.orchestration import metadata as ui
 from lake_platform.reading.status import State

@@ -21,7 +21,7 @@ from lake_platform.build.steps import Result
 from lake_platform.declarations.errors import LakeError, NoInputError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.delivery import Delivery
 from lake_platform.lake.load import StagedLoad
 from lake_platform.orchestration import metadata as ui
 from lake_platform.orchestration.events import Events, source_checks, waiting

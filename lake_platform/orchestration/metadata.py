@@ -10,7 +10,7 @@ import dagster as dg
 from lake_platform.build.journal import Failure
 from lake_platform.build.recipe import Recipe
 from lake_platform.declarations.columns import Column
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.delivery import Delivery
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.load import Load
 from lake_platform.lake.publishing import reading

@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from lake_platform.declarations.errors import BadInputError
-from lake_platform.lake.bronze import ROWS_SUFFIX
+from lake_platform.lake.delivery import ROWS_SUFFIX
 from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.sqltext import identifier
 from lake_platform.readers.files import InputFile

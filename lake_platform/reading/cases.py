@@ -23,7 +23,7 @@ from lake_platform.declarations.source import Source
 from lake_platform.declarations.validation import suggestion
 from lake_platform.engines.duckdb_session import DuckDbSession
 from lake_platform.engines.session import SourceFiles
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.load import ORIGIN

@@ -13,7 +13,7 @@ from lake_platform.declarations.errors import DamagedError
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.source import Source
 from lake_platform.declarations.table import Table
-from lake_platform.lake.bronze import Delivery
+from lake_platform.lake.delivery import Delivery
 from lake_platform.lake.load import Load
 
 

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.source import Source
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.load import Loaded
 
 _SAME_FILE = 0.5

@@ -11,7 +11,7 @@ from lake_platform.declarations.errors import ConflictError, LakeError, NoInputE
 from lake_platform.declarations.partitions import WHOLE
 from lake_platform.declarations.remote import Offer
 from lake_platform.declarations.source import Source
-from lake_platform.lake.bronze import BronzeFile, Delivery, SetAside
+from lake_platform.lake.delivery import BronzeFile, Delivery, SetAside
 from lake_platform.lake.ids import new_id
 from lake_platform.lake.root import Lake
 from lake_platform.lake.waiting import at_once

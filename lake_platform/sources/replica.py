@@ -17,7 +17,8 @@ import pyarrow.parquet as pq
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.source import Source
 from lake_platform.lake import duck
-from lake_platform.lake.bronze import GONE_SUFFIX, ROWS_SUFFIX, Bronze, BronzeFile
+from lake_platform.lake.bronze import Bronze
+from lake_platform.lake.delivery import GONE_SUFFIX, ROWS_SUFFIX, BronzeFile
 from lake_platform.lake.ids import digest, new_id
 from lake_platform.lake.sqltext import identifier, identifiers, literal, literals
 from lake_platform.lake.store import Store

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from lake_platform.declarations.columns import BIGINT, TEXT, Column
-from lake_platform.lake.bronze import GONE_SUFFIX, BronzeFile
+from lake_platform.lake.delivery import GONE_SUFFIX, BronzeFile
 from lake_platform.lake.duck import read_parquet
 from lake_platform.lake.sqltext import literal
 from lake_platform.lake.views import select_rows
