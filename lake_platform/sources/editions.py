@@ -70,7 +70,8 @@ class Editions:
                     old.is_withdrawn(self.forgotten) and old.name not in self._counted_names
                 )
                 stays = bool(self.source.accumulates) or (self._is_unsaid and is_forgotten)
-            files += [old] * stays
+            if stays:
+                files.append(old)
         return sorted(files, key=lambda file: file.arrival)
 
     def refuse_losses(self, files: Sequence[BronzeFile], returning: Collection[str]) -> None:

@@ -63,7 +63,7 @@ class Http:
         return self._request("GET", url, lambda response: response.text)
 
     def page(self, url: str) -> Response:
-        """With its body read."""
+        """The response with its body read, which may not exceed MAX_PAGE_BYTES."""
 
         def whole(response: Response) -> Response:
             size, body = 0, []
@@ -135,7 +135,8 @@ class Http:
                     raise NotPublishedError(f"{url} {cause}.")
                 if status in (403, 429, 503) and "Retry-After" in response.headers:
                     pauses += 1
-                    attempt -= _paused(url, response.headers["Retry-After"]) and pauses < _PAUSES
+                    if _paused(url, response.headers["Retry-After"]) and pauses < _PAUSES:
+                        attempt -= 1
                 elif status in (401, 403) and self._login:
                     raise LakeError(f"{url} {cause}. {self._login.remedy}")
                 elif status == 403:

@@ -58,6 +58,18 @@ class Listing:
     """By file name: those that belong to no partition."""
     passed_over: list[str] = field(default_factory=list)
 
+    def place_with_its_folder(self, offer: Offer) -> None:
+        """For a part that cannot tell its period, or the rest would be published as the whole."""
+        folder = offer.name.rpartition("/")[0]
+        partitions = [
+            offers
+            for offers in self.offers.values()
+            if any(other.name.startswith(f"{folder}/") for other in offers)
+        ]
+        if len(partitions) == 1:
+            partitions[0].append(offer)
+            del self.refused[offer.name]
+
 
 class Inbox:
     def __init__(self, store: Store) -> None:
@@ -85,11 +97,12 @@ class Inbox:
     def listing(self, source: Source) -> Listing:
         listing, unplaced = Listing(), []
         known = set(source.partitioning.keys()) if source.partitioning else {WHOLE}
-        said = self.store.read(f"{source.folder}/{GENERATED_LABEL}") or b""
-        label = set(said.decode().splitlines())
+        label = self.store.read(f"{source.folder}/{GENERATED_LABEL}") or b""
+        generated = set(label.decode().splitlines())
         for name, entry in self._claimed(source).items():
             if not is_input(name):
-                listing.passed_over += [name] * is_passed_over(name)
+                if is_passed_over(name):
+                    listing.passed_over.append(name)
                 continue
             offer = Offer(
                 name,
@@ -97,7 +110,7 @@ class Inbox:
                 partial(self._save, entry),
                 partial(str, entry.stamp),
                 entry.size,
-                label_line(name, entry.size) in label,
+                label_line(name, entry.size) in generated,
             )
             try:
                 partition = source.partition_of(offer) if source.partition_of else WHOLE
@@ -110,18 +123,9 @@ class Inbox:
             except BadInputError as error:
                 listing.refused[name] = error
                 unplaced.append(offer)
-        # A part that cannot tell its period must be judged with its folder, or the rest would
-        # be published as the whole.
-        for offer in unplaced:
-            folder = offer.name.rpartition("/")[0]
-            homes = [
-                own
-                for own in listing.offers.values()
-                if any(o.name.startswith(f"{folder}/") for o in own)
-            ]
-            if len(homes) == 1 and not source.choose:
-                homes[0].append(offer)
-                del listing.refused[offer.name]
+        if not source.choose:
+            for offer in unplaced:
+                listing.place_with_its_folder(offer)
         return listing
 
     def _save(self, entry: Entry, file: Path) -> str:

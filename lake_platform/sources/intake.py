@@ -17,8 +17,9 @@ from lake_platform.lake.root import Lake
 from lake_platform.lake.waiting import at_once
 from lake_platform.sources.editions import Editions, Tables
 from lake_platform.sources.inbox import Inbox, Listing
+from lake_platform.sources.known_files import KnownFiles
 from lake_platform.sources.remotes import Connections, Replicated
-from lake_platform.sources.seen import GONE, Seen, Sight
+from lake_platform.sources.seen import GONE, Seen, SeenFile
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Receipt:
     delivery: Delivery
     follows: str | None
     """The id of the delivery that was current. If it is this one's, nothing is new."""
-    sights: Mapping[str, Sight]
+    seen: Mapping[str, SeenFile]
+    """What this home is to remember of its inbox."""
     outdated_copies: Sequence[BronzeFile] = ()
     forgotten_copies: Sequence[BronzeFile] = ()
 
@@ -69,10 +71,10 @@ class Intake:
         if any(self._is_due(aside, names) for aside in current.set_aside):
             return True
         seen = self.seen.read(partition)
-        was_there = {name for name, sight in seen.items() if sight != GONE}
+        was_there = {name for name, file in seen.items() if file != GONE}
         if offers and not self.source.accumulates and not was_there <= names:
             return True
-        known = _Known(self, current, seen)
+        known = KnownFiles(self.bronze, current, seen)
         return not all(
             (file := known.unchanged(offer)) and file.name in seen and known.is_accounted_for(file)
             for offer in offers
@@ -88,18 +90,18 @@ class Intake:
         if not offers and not (held and (held.files or held.set_aside)):
             raise self.lacking(partition)
         current = held or Delivery("", partition, (), ())
-        known = _Known(self, current, seen)
+        known = KnownFiles(self.bronze, current, seen)
         found = self._editions_of(partition, offers, known, force)
-        sights = dict.fromkeys(seen, GONE) if offers else dict(seen)
-        sights |= {file.name: Sight(file.stamp, file.sha256) for file in found}
+        seen_now = dict.fromkeys(seen, GONE) if offers else dict(seen)
+        seen_now |= {file.name: SeenFile(file.stamp, file.sha256) for file in found}
         names = {file.name for file in found}
         retry = [a for a in current.set_aside if force or allow_shrink or self._is_due(a, names)]
         # An inbox in which nothing has happened undoes nothing that another home has done.
-        is_as_it_was = all(seen.get(name, GONE).sha256 == s.sha256 for name, s in sights.items())
+        is_as_it_was = all(seen.get(n, GONE).sha256 == f.sha256 for n, f in seen_now.items())
         if held and is_as_it_was and not retry and all(map(known.is_accounted_for, found)):
-            return Receipt(held, held.id, sights)
+            return Receipt(held, held.id, seen_now)
 
-        offered, set_aside = self._sorted_out(current, found, known, retry)
+        offered, set_aside = self._offered_and_set_aside(current, found, known, retry)
         marks = set(self.bronze.forgotten())
         unwanted = self._forgotten_copies(offered, known, marks, allow_shrink) if marks else []
         marks |= {file.sha256 for file in unwanted}
@@ -117,7 +119,7 @@ class Intake:
         if held and is_same and set_aside == held.set_aside and not known.has_lost_a_record:
             delivery = held
         copies = editions.outdated_copies(listed, allow_doubles=allow_shrink)
-        return Receipt(delivery, held.id if held else None, sights, copies, unwanted)
+        return Receipt(delivery, held.id if held else None, seen_now, copies, unwanted)
 
     def record(self, receipt: Receipt) -> None:
         delivery, partition = receipt.delivery, receipt.delivery.partition
@@ -127,18 +129,25 @@ class Intake:
             if (current and current.id) != receipt.follows:
                 raise ConflictError(f"Another run received {self.source.name} meanwhile.")
             # After a kill in between, these files are looked at afresh.
-            unsettled = {n: GONE for n, sight in seen.items() if receipt.sights.get(n) != sight}
+            unsettled = {n: GONE for n, file in seen.items() if receipt.seen.get(n) != file}
             if unsettled:
                 self.seen.write(partition, seen | unsettled)
             for copy in receipt.outdated_copies:
                 self.bronze.forget(copy, copy.copy_mark)
             self.forget_copies(receipt.forgotten_copies)
             self.bronze.record(delivery)
-        if receipt.sights != seen:
-            self.seen.write(partition, receipt.sights)
+        if receipt.seen != seen:
+            self.seen.write(partition, receipt.seen)
+
+    def keep(self, partition: str, offer: Offer) -> BronzeFile:
+        with self._connections.settings.scratch_folder() as scratch:
+            copy = Path(scratch, "file")
+            stamp = offer.save(copy)
+            rest = self._tables.remainder(partition, offer.name, copy)
+            return self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated, rest)
 
     def forget_copies(self, copies: Sequence[BronzeFile]) -> None:
-        """Those of a forgotten file. Their second mark says that nobody named them."""
+        """Copies of a forgotten file. The copy mark tells them from one that a user forgot."""
         for copy in copies:
             self.bronze.forget(copy, copy.sha256, copy.copy_mark)
 
@@ -192,7 +201,7 @@ class Intake:
         return Receipt(Delivery(new_id(), WHOLE, files, files), held.id if held else None, {})
 
     def _editions_of(
-        self, partition: str, offers: Sequence[Offer], known: "_Known", force: bool
+        self, partition: str, offers: Sequence[Offer], known: KnownFiles, force: bool
     ) -> list[BronzeFile]:
         """Several are copied at once, and count as having arrived in the order of the offers."""
         unchanged = [known.unchanged(offer) for offer in offers]
@@ -206,7 +215,7 @@ class Intake:
         return [file or replace(next(kept), arrival=new_id()) for _, file in pairs]
 
     def _forgotten_copies(
-        self, offered: Sequence[BronzeFile], known: "_Known", marks: set[str], allow_shrink: bool
+        self, offered: Sequence[BronzeFile], known: KnownFiles, marks: set[str], allow_shrink: bool
     ) -> list[BronzeFile]:
         """Packing a forgotten file, as a nightly archive does, must not bring its rows back."""
         had = {file.sha256 for file in known.editions.values()} | marks
@@ -229,11 +238,11 @@ class Intake:
         has_left = aside.file.name not in offered and not aside.file.is_remote
         return has_left or aside.read_by != self._tables.version
 
-    def _sorted_out(
+    def _offered_and_set_aside(
         self,
         current: Delivery,
         found: Sequence[BronzeFile],
-        known: "_Known",
+        known: KnownFiles,
         retry: Sequence[SetAside],
     ) -> tuple[list[BronzeFile], list[SetAside]]:
         """The editions that the offers stand for, and those that remain set aside."""
@@ -256,59 +265,3 @@ class Intake:
             others = offered or current.listed
             offered = [*(file for file in others if file.name not in replaced), *stranded]
         return offered, set_aside
-
-    def keep(self, partition: str, offer: Offer) -> BronzeFile:
-        with self._connections.settings.scratch_folder() as scratch:
-            copy = Path(scratch, "file")
-            stamp = offer.save(copy)
-            rest = self._tables.remainder(partition, offer.name, copy)
-            return self.bronze.keep(copy, offer.name, offer.origin, stamp, offer.generated, rest)
-
-
-class _Known:
-    """What bronze and this home know of a partition's files. History is read only if needed."""
-
-    def __init__(self, intake: Intake, current: Delivery, seen: Mapping[str, Sight]) -> None:
-        self._bronze = intake.bronze
-        self._current, self._seen = current, seen
-        self.editions = {file.edition: file for file in current.known}
-        self._newest = {file.name: file for file in current.listed}
-
-    @cached_property
-    def has_lost_a_record(self) -> bool:
-        return self._bronze.has_lost_a_record(self._current.partition)
-
-    @cached_property
-    def earlier(self) -> dict[tuple[str, str], BronzeFile]:
-        return {f.edition: f for files in self._bronze.earlier_files(self._current) for f in files}
-
-    def unchanged(self, offer: Offer) -> BronzeFile | None:
-        """Its edition, if its stamp tells that without reading it."""
-        newest = self._newest.get(offer.name)
-        sight = self._seen.get(offer.name) or (newest and Sight(newest.stamp, newest.sha256))
-        if not sight or not sight.stamp or sight.stamp != offer.stamp():
-            return None
-        edition = offer.name, sight.sha256
-        file = self.editions.get(edition) or self.earlier.get(edition)
-        if not file or (file is newest and file.stamp == sight.stamp):
-            return file
-        return replace(file, stamp=sight.stamp, arrival=new_id())
-
-    def is_accounted_for(self, file: BronzeFile) -> bool:
-        is_known = file.edition in self.editions or self.is_superseded(file)
-        return is_known and not self.has_lost_a_record
-
-    def is_superseded(self, file: BronzeFile) -> bool:
-        """An earlier edition, in an inbox that has not held another since."""
-        newest, sight = self._newest.get(file.name), self._seen.get(file.name)
-        if file.is_remote or (newest and newest.sha256 == file.sha256):
-            return False
-        if sight:
-            is_left_over = sight.sha256 == file.sha256
-        else:
-            is_left_over = bool(newest and newest.origin != file.origin)
-        return is_left_over and file.edition in self.earlier
-
-    def earlier_contents(self, files: Sequence[BronzeFile]) -> set[str]:
-        reissued = [f for f in files if f.name in self._newest and f.edition not in self.editions]
-        return {file.sha256 for file in reissued if file.edition in self.earlier}

@@ -1,4 +1,4 @@
-"""What a remote is given, the remotes on HTTP, and what those of rows share."""
+"""The kinds of remote: files on HTTP, and rows kept as a replica. Each is given `Connections`."""
 
 from __future__ import annotations
 

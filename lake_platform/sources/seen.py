@@ -15,12 +15,12 @@ from lake_platform.lake.store import Folder
 from lake_platform.settings import Settings
 
 
-class Sight(NamedTuple):
+class SeenFile(NamedTuple):
     stamp: str | None
     sha256: str
 
 
-GONE = Sight(None, "")
+GONE = SeenFile(None, "")
 """It has left, or is being received: whatever is there next is news."""
 
 
@@ -31,13 +31,13 @@ class Seen:
             f"seen/{digest(settings.lake_location, settings.inbox_location)[:8]}/{source.name}"
         )
 
-    def read(self, partition: str) -> dict[str, Sight]:
+    def read(self, partition: str) -> dict[str, SeenFile]:
         content = self._home.read(f"{self._folder}/{folder_name(partition)}.json")
-        return msgspec.json.decode(content or b"{}", type=dict[str, Sight])
+        return msgspec.json.decode(content or b"{}", type=dict[str, SeenFile])
 
-    def write(self, partition: str, sights: Mapping[str, Sight]) -> None:
+    def write(self, partition: str, files: Mapping[str, SeenFile]) -> None:
         path = f"{self._folder}/{folder_name(partition)}.json"
-        self._home.write(path, msgspec.json.encode(sights))
+        self._home.write(path, msgspec.json.encode(files))
 
     def awaited(self) -> set[str]:
         """The partitions that its publisher was asked for and did not have."""
