@@ -9,7 +9,7 @@ from lake_platform.lake.sqltext import identifier
 from lake_platform.serving.ddl import Dialect
 
 
-class Served(NamedTuple):
+class ServedColumn(NamedTuple):
     """A column, as the database has it."""
 
     type: str
@@ -19,8 +19,8 @@ class Served(NamedTuple):
 @dataclass(frozen=True)
 class Alteration:
     statements: Sequence[str]
-    undone: Collection[str]
-    """The columns that are dropped or retyped, by the names that they have now."""
+    dropped_or_retyped: Collection[str]
+    """By the names that the columns have in the database."""
     keeps_rows: bool
     """Otherwise the rows go first, and all come again after it."""
 
@@ -29,7 +29,7 @@ def alteration(
     dialect: Dialect,
     name: str,
     table: Table,
-    present: Mapping[str, Served],
+    present: Mapping[str, ServedColumn],
     old_key: str | None,
 ) -> Alteration:
     """`old_key` names the primary key, if it is to go."""
@@ -66,5 +66,5 @@ def alteration(
         keeps_rows &= served == (kind, column.nullable)
     statements = [f"alter table {name} {change}" for change in changes]
     types = {column.name: dialect.type_of(column) for column in table.columns}
-    undone = [old for old, was in present.items() if types.get(renamed.get(old, old)) != was.type]
-    return Alteration([*statements, *described], undone, keeps_rows)
+    lost = [old for old, was in present.items() if types.get(renamed.get(old, old)) != was.type]
+    return Alteration([*statements, *described], lost, keeps_rows)

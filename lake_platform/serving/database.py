@@ -21,12 +21,13 @@ from lake_platform.lake.duck import CORES
 from lake_platform.lake.load import Load
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal, literals
+from lake_platform.serving.cursor import Cursor, rows_of
 from lake_platform.serving.ddl import Dialect, partition_rows, qualified
 from lake_platform.serving.difference import Rows, difference
 from lake_platform.serving.one_query import require_one_query
-from lake_platform.serving.schema import LOADS_TABLE, Claim, Cursor, Schema
+from lake_platform.serving.schema import LOADS_TABLE, Claim, Schema
 from lake_platform.serving.target import Target
-from lake_platform.serving.watch import Watch, rows_of
+from lake_platform.serving.watch import Watch
 from lake_platform.settings import Settings
 
 T = TypeVar("T")
@@ -55,6 +56,7 @@ class Database(Target):
         self.kind = self.dialect.name
         self.url = url
         self._setting, self._settings, self._lake = setting, settings, lake
+        self._server = f"{self.kind.title()} at {url} ({setting})"
         self._schema = settings.schema
         self._loads = qualified(self._schema, LOADS_TABLE)
 
@@ -96,12 +98,10 @@ class Database(Target):
             if LOADS_TABLE not in owners or not own:
                 return {}
             if verify and (altered := self._unsealed(cursor, own)):
-                cursor.execute(
-                    f"delete from {self._loads} where table_name in ({literals(altered)})"
-                )
+                self._delete_records(cursor, altered)
             return self._records(cursor, own)
 
-        return self._attended(ask)
+        return self._watched(ask)
 
     def serve(
         self, table: Table, partition: str, *, adopt: bool = False, anew: bool = False
@@ -117,19 +117,19 @@ class Database(Target):
 
         for attempt in range(1, _ATTEMPTS):
             with suppress(_LostRaceError):
-                return self._attended(load)
+                return self._watched(load)
             time.sleep(self._settings.retry_seconds * attempt)
-        return self._attended(load)
+        return self._watched(load)
 
     def drop(self, served: str) -> None:
         def drop(cursor: Cursor) -> None:
             cursor.execute(_WRITING)
             self._lock(cursor, served)
             cursor.execute(f"drop table {qualified(self._schema, served)}")
-            cursor.execute(f"delete from {self._loads} where table_name = {literal(served)}")
+            self._delete_records(cursor, [served])
             cursor.execute("commit")
 
-        self._attended(drop)
+        self._watched(drop)
 
     def query(self, sql: str) -> pa.Table:
         require_one_query(sql, self.dialect)
@@ -141,7 +141,7 @@ class Database(Target):
             cursor.execute("begin read only" if self.dialect.reads_only else "begin")
             return self._fetch(cursor, sql)
 
-        return self._attended(ask)
+        return self._watched(ask)
 
     def check(self) -> None:
         """Fails unless a load could create its tables. It leaves nothing behind."""
@@ -151,7 +151,7 @@ class Database(Target):
             Schema(cursor, self.dialect, self._schema).prepare()
             cursor.execute(f"create table {qualified(self._schema, '_lake_probe')} (n integer)")
 
-        self._attended(probe)
+        self._watched(probe)
 
     def _serve(
         self, cursor: Cursor, table: Table, partition: str, adopt: bool, anew: bool
@@ -163,8 +163,8 @@ class Database(Target):
         # Under the lock, so that a slow run cannot put an older load over a newer one.
         stored, schema = self._lake.table(table), Schema(cursor, self.dialect, self._schema)
         published = stored.published()
-        for load in list(published.values())[:1]:
-            table = stored.as_built(load)
+        if published:
+            table = stored.as_built(next(iter(published.values())))
         claim = schema.claim(table, self._lake, adopt=adopt)
         held = self._records(cursor, [served])[served] if claim is Claim.OWNED else {}
         if not all(map(table.can_have, held)):
@@ -183,8 +183,7 @@ class Database(Target):
                 raise LakeError(
                     f"{name} would hold {count:,} rows, not {wanted:,}. Nothing changed."
                 )
-        which = f" and partition_key = {literal(partition)}" if held else ""
-        cursor.execute(f"delete from {self._loads} where table_name = {own}{which}")
+        self._delete_records(cursor, [served], partition if held else None)
         if listed := [f"({own}, {literal(load.partition)}, {literal(load.id)})" for load in loads]:
             cursor.execute(f"insert into {self._loads} values {', '.join(listed)}")
         self._seal(cursor, table, [partition] if held else None)
@@ -202,10 +201,8 @@ class Database(Target):
                 return False
             delete = ""
             if found.gone:
-                gone, within = (
-                    self._stage(cursor, table, found.gone),
-                    partition_rows(table, load.partition),
-                )
+                gone = self._stage(cursor, table, found.gone)
+                within = partition_rows(table, load.partition)
                 delete = (
                     f"delete from {self._name_of(table)} where {within} "
                     f"and exists (select 1 from {gone} as lake__gone where {found.same})"
@@ -224,13 +221,18 @@ class Database(Target):
             found[name][partition] = load_id
         return found
 
+    def _delete_records(
+        self, cursor: Cursor, names: Collection[str], partition: str | None = None
+    ) -> None:
+        which = "" if partition is None else f" and partition_key = {literal(partition)}"
+        cursor.execute(f"delete from {self._loads} where table_name in ({literals(names)}){which}")
+
     def _name_of(self, table: Table) -> str:
         assert table.serve
         return qualified(self._schema, table.serve.name)
 
-    def _attended(self, work: Callable[[Cursor], T]) -> T:
-        where = f"{self.kind.title()} at {self.url} ({self._setting})"
-        watch = Watch(where, self._session, self._holders, self._settings.timeout_seconds)
+    def _watched(self, work: Callable[[Cursor], T]) -> T:
+        watch = Watch(self._server, self._session, self._holders, self._settings.timeout_seconds)
         return watch.over(work)
 
     def _holders(self, cursor: Cursor, backend: int) -> list[str]:
@@ -258,9 +260,7 @@ class Database(Target):
     def _failure(self, state: str, cause: str) -> LakeError:
         given = {"setting": self._setting, "schema": self._schema}
         remedies = {start: text.format(**given) for start, text in _REMEDIES.items()}
-        error = failure(
-            f"{self.kind.title()} at {self.url} ({self._setting})", state, cause, remedies
-        )
+        error = failure(self._server, state, cause, remedies)
         return _LostRaceError(str(error)) if state.startswith(_RACE_STATES) else error
 
 

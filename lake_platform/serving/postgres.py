@@ -13,11 +13,10 @@ from lake_platform.connectors import libpq
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
 from lake_platform.lake.sqltext import identifier, identifiers, literal
+from lake_platform.serving.cursor import Cursor, rows_of
 from lake_platform.serving.database import Database
 from lake_platform.serving.ddl import POSTGRES, qualified
 from lake_platform.serving.difference import Rows
-from lake_platform.serving.schema import Cursor
-from lake_platform.serving.watch import rows_of
 
 _SEAL, _LOADING = "_lake_seal", "lake.loading"
 # No trigger fires when a table is altered, or restored from a dump. That changes this instead.
@@ -39,12 +38,11 @@ class Postgres(Database):
     def _lock(self, cursor: Cursor, served_name: str) -> None:
         """An advisory lock, which works before the table exists and keeps no reader waiting."""
         key = zlib.crc32(f"{self._schema}.{served_name}".encode())
-        cursor.execute(f"select count(*) from pg_advisory_xact_lock({key})")
-        cursor.fetchall()
+        rows_of(cursor, f"select count(*) from pg_advisory_xact_lock({key})")
         cursor.execute(f"set local {_LOADING} = 'on'")
         # Or this load would seal what has been done to the other partitions.
         if self._unsealed(cursor, [served_name]):
-            cursor.execute(f"delete from {self._loads} where table_name = {literal(served_name)}")
+            self._delete_records(cursor, [served_name])
 
     def _seal(self, cursor: Cursor, table: Table, partitions: Collection[str] | None) -> None:
         """A trigger takes the table's records away, which costs nothing however large it is."""
@@ -99,9 +97,10 @@ class Postgres(Database):
 
     def _replace_rows(self, cursor: Cursor, table: Table, delete: str, come: Sequence[Rows]) -> int:
         assert table.serve
+        deleted = 0
         if delete:
             cursor.executemany(delete, None)
-        deleted = int(cursor.rowcount) if delete else 0
+            deleted = int(cursor.rowcount)
         for rows in come:
             self._copy(cursor, table, rows, table.serve.name, db_schema_name=self._schema)
         return deleted

@@ -20,11 +20,11 @@ from lake_platform.lake.load import ORIGIN, DataFile
 from lake_platform.lake.sqltext import identifier, identifiers, literal, literals
 from lake_platform.lake.store import Folder
 from lake_platform.lake.waiting import CONNECT_SECONDS
+from lake_platform.serving.cursor import Cursor, rows_of
 from lake_platform.serving.database import Database
 from lake_platform.serving.ddl import REDSHIFT, partition_rows, qualified
 from lake_platform.serving.difference import Rows
-from lake_platform.serving.schema import Cursor, Schema
-from lake_platform.serving.watch import rows_of
+from lake_platform.serving.schema import Schema
 
 _PORT = 5439
 _SEALS = "_lake_seals"

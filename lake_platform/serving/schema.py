@@ -8,10 +8,10 @@ from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.table import Table
 from lake_platform.lake.root import Lake
 from lake_platform.lake.sqltext import identifier, literal
-from lake_platform.serving.altering import Served, alteration
+from lake_platform.serving.altering import ServedColumn, alteration
+from lake_platform.serving.cursor import Cursor, rows_of
 from lake_platform.serving.ddl import POSTGRES, UNCLAIMED, Dialect, primary_key, qualified
 
-Cursor = Any
 LOADS_TABLE = "_lake_loads"
 """Which load each served partition holds. It changes in the same transaction as the rows."""
 _OWNER = re.compile(r"\[lake (\w+)\]$")
@@ -77,14 +77,14 @@ class Schema:
             f"select 1 from {qualified(self._name, served)} limit 1"
         )
 
-    def columns(self, served: str) -> dict[str, Served]:
+    def columns(self, served: str) -> dict[str, ServedColumn]:
         found = self._rows(
             "select cast(a.attname as varchar), "
             "cast(format_type(a.atttypid, a.atttypmod) as varchar), not a.attnotnull "
             f"from pg_attribute a {self._of('a.attrelid', served)} "
             "and a.attnum > 0 and not a.attisdropped"
         )
-        return {name: Served(*rest) for name, *rest in found}
+        return {name: ServedColumn(*rest) for name, *rest in found}
 
     def add_key(self, table: Table) -> None:
         """After the rows, since an index is built faster at once than row by row."""
@@ -117,19 +117,23 @@ class Schema:
         old_key = key_name if key != list(table.key) else None
         change = alteration(self._dialect, name, table, present, old_key)
         stored = lake.table(table)
-        shapes = map(stored.as_built, stored.history() if change.undone else ())
+        shapes = map(stored.as_built, stored.history() if change.dropped_or_retyped else ())
         made = {(c.name, POSTGRES.type_of(c)) for shape in shapes for c in shape.columns}
         declared = {c.name: f"declared as {self._dialect.type_of(c)}" for c in table.columns}
         if problems := [
             f"{column} is {kind} there, but {declared.get(column, 'not declared')}"
-            for column, kind in ((column, present[column].type) for column in change.undone)
+            for column, kind in (
+                (column, present[column].type) for column in change.dropped_or_retyped
+            )
             if (column, "text" if kind.startswith("character varying") else kind) not in made
         ]:
             raise LakeError(
                 f"{self._name}.{table.serve.name} is incompatible with its declaration: "
                 f"{'; '.join(problems)}. Alter the table to match, or drop it and run again."
             )
-        for statement in [f"delete from {name}"] * (not change.keeps_rows) + [*change.statements]:
+        if not change.keeps_rows:
+            self._cursor.execute(f"delete from {name}")
+        for statement in change.statements:
             self._cursor.execute(statement)
         return change.keeps_rows
 
@@ -144,5 +148,4 @@ class Schema:
         return {name: comment or "" for name, comment in found}
 
     def _rows(self, sql: str) -> list[Any]:
-        self._cursor.execute(sql)
-        return list(self._cursor.fetchall())
+        return rows_of(self._cursor, sql)

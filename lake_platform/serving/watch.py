@@ -6,21 +6,18 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from lake_platform.declarations.errors import LakeError, TransientError
 from lake_platform.lake.waiting import QUIET_SECONDS, beside
-from lake_platform.serving.schema import Cursor
+from lake_platform.serving.cursor import Cursor, rows_of
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_PATIENCES = 3
+_TIMEOUTS = 3
+"""Work is given up once it has been hindered for this many in a row."""
 _LONGEST_SECONDS = 2 * 3600
-
-
-def rows_of(cursor: Cursor, sql: str) -> list[Any]:
-    cursor.execute(sql)
-    return list(cursor.fetchall())
 
 
 @dataclass
@@ -28,7 +25,7 @@ class Watch:
     server: str
     session: Callable[[], AbstractContextManager[Cursor]]
     holders: Callable[[Cursor, int], list[str]]
-    patience: float
+    timeout: float
     backend: int | None = None
 
     def over(self, work: Callable[[Cursor], T]) -> T:
@@ -39,19 +36,19 @@ class Watch:
                 self.backend = int(rows_of(cursor, "select pg_backend_pid()")[0][0])
                 return work(cursor)
 
-        result, told = beside(in_session), ""
+        result, reported = beside(in_session), ""
         began = unhindered = time.monotonic()
-        while not wait([result], min(self.patience, QUIET_SECONDS)).done:
+        while not wait([result], min(self.timeout, QUIET_SECONDS)).done:
             obstacle = self._obstacle()
-            if obstacle and obstacle != told:
-                log.warning("Waiting: %s %s.", self.server, told := obstacle)
+            if obstacle and obstacle != reported:
+                log.warning("Waiting: %s %s.", self.server, reported := obstacle)
             if not obstacle:
                 unhindered = time.monotonic()
             if time.monotonic() - began > _LONGEST_SECONDS:
                 obstacle, unhindered = "has not finished", began
             waited = time.monotonic() - unhindered
-            if waited > _PATIENCES * self.patience and not result.done():
-                wait([beside(self._end)], min(self.patience, QUIET_SECONDS))
+            if waited > _TIMEOUTS * self.timeout and not result.done():
+                wait([beside(self._end)], min(self.timeout, QUIET_SECONDS))
                 raise TransientError(f"{self.server} {obstacle}. Gave up after {waited:.0f} s.")
         return result.result()
 
@@ -63,10 +60,8 @@ class Watch:
 
         try:
             if self.backend is not None:
-                backend = self.backend
-                holders = beside(lambda: look(backend)).result(
-                    min(self.patience, QUIET_SECONDS / 2)
-                )
+                looking = beside(partial(look, self.backend))
+                holders = looking.result(min(self.timeout, QUIET_SECONDS / 2))
                 return f"is locked by {' and '.join(holders)}" if holders else ""
         except LakeError:
             # A refusal, as for too many connections, is an answer too.
