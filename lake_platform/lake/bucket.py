@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CHANGE_MARK = "_changed"
 RECORDS = "records"
-"""The folder of the cache that they are kept in."""
+"""The cache's folder for what `read_records` has fetched."""
 
 
 class Bucket(Store):

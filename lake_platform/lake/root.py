@@ -47,7 +47,7 @@ class Lake:
         return f"{self.id}_{digest(self.store.root)[:8]}"
 
     def owns(self, mark: str | None) -> bool:
-        """The first release marked tables with the id alone. Their next load adds the place."""
+        """Format 1 marks a table with the id alone. Its next load adds the place."""
         return bool(self.id) and mark in (self.owner, self.id)
 
     @cached_property

@@ -53,18 +53,19 @@ def at_once(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
 
 def ahead(items: Iterable[T], what: str, seconds: float) -> Iterator[T]:
     """Fetches each item while the one before is in use, and waits `seconds` for it at most."""
+    # Each item is wrapped in a list, so that an empty one marks the end.
     following = partial(next, iter([item] for item in items), list[T]())
-    coming = beside(following)
+    pending = beside(following)
     try:
         while True:
             with waiting_for(what):
-                if not wait([coming], seconds).done:
+                if not wait([pending], seconds).done:
                     raise TransientError(f"{what} has not answered for {seconds:g} s.")
-            if not (found := coming.result()):
+            if not (found := pending.result()):
                 return
-            coming = beside(following)
+            pending = beside(following)
             yield found[0]
     except GeneratorExit:
         # Whoever gave up may go on to use the same connection.
-        wait([coming], seconds)
+        wait([pending], seconds)
         raise

@@ -19,15 +19,16 @@ T = TypeVar("T")
 ANSWERS = "answers"
 
 
-class _Remembering(Bucket):
-    """Keeps answers in the home, for as long as the bucket's sign stays the same."""
+class _CachedBucket(Bucket):
+    """Keeps answers in the home, for as long as the bucket's `version` stays the same."""
 
     def __init__(self, location: str, cache: Path) -> None:
         super().__init__(location, cache)
         self._all_answers = cache / ANSWERS / digest(self.root)
 
     @abstractmethod
-    def sign(self) -> object: ...
+    def version(self) -> object:
+        """Costs one request, and changes whenever the content does."""
 
     def recall(self, question: str, ask: Callable[[], T], type_: type[T]) -> T:
         if kept := self._answers.read(name := digest(question)):
@@ -42,14 +43,14 @@ class _Remembering(Bucket):
 
     @cached_property
     def _answers(self) -> Folder:
-        current = self._all_answers / digest(self.sign())
+        current = self._all_answers / digest(self.version())
         for outdated in set(self._all_answers.glob("*")) - {current}:
             shutil.rmtree(outdated, ignore_errors=True)
         return Folder(str(current))
 
 
-class WatchedLake(_Remembering):
-    def sign(self) -> object:
+class WatchedLake(_CachedBucket):
+    def version(self) -> object:
         """The date catches up with a change that nobody announced, such as one made by hand."""
         return str(Bucket.read(self, CHANGE_MARK)), str(datetime.now(UTC).date())
 
@@ -57,8 +58,8 @@ class WatchedLake(_Remembering):
         return self.recall(f"list {folder}", partial(super().files, folder), list[Entry])
 
 
-class WatchedInbox(_Remembering):
-    def sign(self) -> object:
+class WatchedInbox(_CachedBucket):
+    def version(self) -> object:
         return [(entry.path, entry.stamp) for entry in self._listing]
 
     def files(self, folder: str) -> list[Entry]:
