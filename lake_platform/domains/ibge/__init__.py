@@ -55,7 +55,7 @@ def _of_state(column: Column, path: str) -> Column:
 source = Source(
     name="ibge",
     description="Every district with its municipality, regions and state, as nested JSON.",
-    where_to_get="Without LAKE_OFFLINE, they are fetched from IBGE.",
+    where_to_get="Or a run fetches them from IBGE, unless LAKE_OFFLINE is set.",
     remote=HttpFile(
         lambda settings: f"{settings[URL].rstrip('/')}/api/v1/localidades/distritos",
         name="distritos.json",

@@ -148,8 +148,8 @@ _LATER_CHARGES = [
 source = Source(
     name="taxi_trips",
     description="TLC's trip records: a Parquet or CSV file for each service and month.",
-    where_to_get="Name them like yellow_tripdata_2020-04.parquet. Without LAKE_OFFLINE, "
-    "`lake run taxi` fetches them from TLC.",
+    where_to_get="Name them like yellow_tripdata_2020-04.parquet. Or "
+    "`lake run taxi` fetches them from TLC, unless LAKE_OFFLINE is set.",
     remote=HttpPartitions(_url, known_url=lookup_url),
     partitioning=MONTHS,
     partition_of=_partition_of,

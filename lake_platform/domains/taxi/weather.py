@@ -71,7 +71,7 @@ def _in_some_forms(name: str, type_: DataType, description: str, *aliases: str) 
 source = Source(
     name="weather",
     description="NOAA's GHCN daily readings: a row for each day, or for each day and element.",
-    where_to_get="Without LAKE_OFFLINE, the station's file is fetched from NOAA.",
+    where_to_get="Or a run fetches the station's file from NOAA, unless LAKE_OFFLINE is set.",
     remote=HttpFile(
         lambda settings: (
             f"{settings[NOAA_URL].rstrip('/')}/data/global-historical-climatology-"
