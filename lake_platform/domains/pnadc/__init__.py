@@ -18,7 +18,7 @@ domain = Domain(
         microdata.clean_pnadc_microdata,
         estimates.pnadc_estimates,
     ],
-    questions=[*documents.questions, *questions.questions],
+    questions=questions.questions,
     lookups=[state_codes],
     settings=[documents.URL, documents.DATABASE, documents.COLLECTION, releases.URL],
     sample=f"{__name__}.sample",

@@ -1,5 +1,7 @@
 """Respondents as documents, from MongoDB or its exports. They carry no survey weights."""
 
+from dataclasses import replace
+
 from lake_platform import (
     FLOAT,
     INT,
@@ -8,15 +10,12 @@ from lake_platform import (
     Column,
     Database,
     Layer,
-    Parameter,
-    Question,
     Rds,
     Setting,
     Source,
     Table,
     Warehouse,
     category,
-    folded,
 )
 
 URL = Setting("mongo_url", "Their server.", pattern=r"(mongodb://|mongodb\+srv://).+")
@@ -24,7 +23,25 @@ DATABASE = Setting("mongo_database", "The database of the respondents.", "ibge")
 COLLECTION = Setting("mongo_collection", "Their collections: names or patterns.", "pnadc")
 # As pandas writes a missing answer.
 _MISSING = ["None", "NaN", "nan"]
-_ANSWER = category(1024)
+
+
+def _answer(name: str, field: str, description: str) -> Column:
+    return Column(
+        name, category(1024), description, aliases=[field], fold=True, missing_text=_MISSING
+    )
+
+
+def _amount(name: str, field: str, description: str, unit: str) -> Column:
+    return Column(name, FLOAT, description, unit=unit, aliases=[field], nullable=True)
+
+
+_GRADUATION = _answer(
+    "graduation",
+    "graduacao",
+    "sim or nao. It appears to be V3007, which is asked only of current undergraduates "
+    "(4% of people), so it does not mean 'has a degree'.",
+)
+_SCHOOLING = _amount("schooling_years", "anosesco", "Completed schooling.", "years")
 
 source = Source(
     name="pnadc",
@@ -40,77 +57,18 @@ source = Source(
         Column(
             "quarter", INT, "The survey's quarter, 1 to 4.", aliases=["trimestre"], nullable=True
         ),
-        Column(
-            "state", _ANSWER, "The state's name.", aliases=["uf"], fold=True, missing_text=_MISSING
-        ),
-        Column(
-            "sex",
-            _ANSWER,
-            "Sex: homem or mulher.",
-            aliases=["sexo"],
-            fold=True,
-            missing_text=_MISSING,
-        ),
+        _answer("state", "uf", "The state's name."),
+        _answer("sex", "sexo", "Sex: homem or mulher."),
         Column("age", INT, "Age.", unit="years", aliases=["idade"], nullable=True),
-        Column(
-            "color",
-            _ANSWER,
-            "Colour or race: branca, preta, parda, amarela, indigena or ignorado.",
-            aliases=["cor"],
-            fold=True,
-            missing_text=_MISSING,
+        _answer(
+            "color", "cor", "Colour or race: branca, preta, parda, amarela, indigena or ignorado."
         ),
-        Column(
-            "graduation",
-            _ANSWER,
-            "sim or nao. It appears to be V3007, which is asked only of current undergraduates "
-            "(4% of people), so it does not mean 'has a degree'.",
-            aliases=["graduacao"],
-            fold=True,
-            missing_text=_MISSING,
-            absent="in_documents",
-        ),
-        Column(
-            "work",
-            _ANSWER,
-            "In or out of the labour force.",
-            aliases=["trab"],
-            fold=True,
-            missing_text=_MISSING,
-        ),
-        Column(
-            "occupation",
-            _ANSWER,
-            "Employed (ocupadas) or not (desocupadas).",
-            aliases=["ocup"],
-            fold=True,
-            missing_text=_MISSING,
-        ),
-        Column(
-            "income",
-            FLOAT,
-            "Income from work.",
-            unit="reais a month",
-            aliases=["renda"],
-            nullable=True,
-        ),
-        Column(
-            "hours_worked",
-            FLOAT,
-            "Time worked.",
-            unit="hours a week",
-            aliases=["horastrab"],
-            nullable=True,
-        ),
-        Column(
-            "schooling_years",
-            FLOAT,
-            "Completed schooling.",
-            unit="years",
-            aliases=["anosesco"],
-            nullable=True,
-            absent="in_documents",
-        ),
+        replace(_GRADUATION, absent="in_documents"),
+        _answer("work", "trab", "In or out of the labour force."),
+        _answer("occupation", "ocup", "Employed (ocupadas) or not (desocupadas)."),
+        _amount("income", "renda", "Income from work.", "reais a month"),
+        _amount("hours_worked", "horastrab", "Time worked.", "hours a week"),
+        replace(_SCHOOLING, absent="in_documents"),
     ],
 )
 
@@ -145,43 +103,3 @@ adult_women = Table(
     max_age_days=_TWO_QUARTERS,
     export_csv=True,
 )
-
-_UNWEIGHTED = "These documents have no weights: the figures describe the sample, not Brazil."
-_PERIOD = [
-    Parameter("year", "Only this year.", parse=int),
-    Parameter("quarter", "Only this quarter, 1 to 4.", parse=int),
-]
-
-questions = [
-    Question(
-        "women-income",
-        "Mean income and schooling of adult women in the sample",
-        parameters=[
-            Parameter(
-                "by",
-                "What to group by.",
-                "state",
-                choices=["state", "region", "color", "age_band", "labour_force"],
-            ),
-            Parameter("state", "Only this state, by name.", parse=folded),
-            Parameter("region", "Only this region.", parse=folded),
-            Parameter("color", "Only this colour.", parse=folded),
-            Parameter("min_age", "The youngest age.", 20, int),
-            Parameter("max_age", "The oldest age.", 40, int),
-            *_PERIOD,
-        ],
-        note=_UNWEIGHTED,
-    ),
-    Question(
-        "women-income-extremes",
-        "The states where adult women in the sample earn least and most",
-        parameters=[Parameter("count", "How many states at each end.", 1, int), *_PERIOD],
-        note=_UNWEIGHTED,
-    ),
-    Question(
-        "income-per-meso-region",
-        "The summed income of a state's adult women in the sample, divided by its meso-regions",
-        parameters=[Parameter("state", "Only this state, by name.", parse=folded), *_PERIOD],
-        note=f"{_UNWEIGHTED} A sum grows with the number of interviews, so this ranks no wealth.",
-    ),
-]

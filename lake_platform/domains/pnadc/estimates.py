@@ -1,23 +1,8 @@
 """The published estimates: each indicator by geography and population group."""
 
-from __future__ import annotations
-
-from lake_platform import (
-    FLOAT,
-    INT,
-    Column,
-    Layer,
-    Table,
-    Warehouse,
-    text,
-)
+from lake_platform import FLOAT, INT, Column, Layer, Table, Warehouse, text
 from lake_platform.domains.pnadc.indicators import PUBLISHED
-from lake_platform.domains.pnadc.microdata import (
-    LABEL,
-    QUARTER,
-    QUARTERS,
-    YEAR,
-)
+from lake_platform.domains.pnadc.microdata import LABEL, QUARTER, QUARTERS, YEAR
 
 GROUPS = [
     *("all", "women", "men", "adult_women"),
@@ -63,7 +48,6 @@ RESULT = [
         "How the error was found: bootstrap with replicate weights, else linearization.",
     ),
 ]
-
 
 pnadc_estimates = Table(
     name="pnadc_estimates",

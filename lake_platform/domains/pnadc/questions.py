@@ -1,4 +1,4 @@
-"""What people ask of the weighted survey."""
+"""What people ask of the survey: of the unweighted documents, and of the weighted microdata."""
 
 from __future__ import annotations
 
@@ -49,10 +49,48 @@ def _estimate(fetch: Fetch, values: Mapping[str, Value]) -> pa.Table:
     return rows.sort_by([(place, "ascending") for place in range(2 + len(by))])
 
 
+_UNWEIGHTED = "These documents have no weights: the figures describe the sample, not Brazil."
+_QUARTER = Parameter("quarter", "Only this quarter, 1 to 4.", parse=int)
+_SAMPLE_PERIOD = [Parameter("year", "Only this year.", parse=int), _QUARTER]
+
+_OF_DOCUMENTS = [
+    Question(
+        "women-income",
+        "Mean income and schooling of adult women in the sample",
+        parameters=[
+            Parameter(
+                "by",
+                "What to group by.",
+                "state",
+                choices=["state", "region", "color", "age_band", "labour_force"],
+            ),
+            Parameter("state", "Only this state, by name.", parse=folded),
+            Parameter("region", "Only this region.", parse=folded),
+            Parameter("color", "Only this colour.", parse=folded),
+            Parameter("min_age", "The youngest age.", 20, int),
+            Parameter("max_age", "The oldest age.", 40, int),
+            *_SAMPLE_PERIOD,
+        ],
+        note=_UNWEIGHTED,
+    ),
+    Question(
+        "women-income-extremes",
+        "The states where adult women in the sample earn least and most",
+        parameters=[Parameter("count", "How many states at each end.", 1, int), *_SAMPLE_PERIOD],
+        note=_UNWEIGHTED,
+    ),
+    Question(
+        "income-per-meso-region",
+        "The summed income of a state's adult women in the sample, divided by its meso-regions",
+        parameters=[Parameter("state", "Only this state, by name.", parse=folded), *_SAMPLE_PERIOD],
+        note=f"{_UNWEIGHTED} A sum grows with the number of interviews, so this ranks no wealth.",
+    ),
+]
+
 _GRADES = "Intervals are 95%. Grades run from A (an error of at most 5%) to E (over 50%)."
 _PERIOD = [
     Parameter("year", "Only this year. Without a period, the newest quarter.", parse=int),
-    Parameter("quarter", "Only this quarter, 1 to 4.", parse=int),
+    _QUARTER,
 ]
 _SERIES = [
     Parameter("geography", "brasil, or a region or state by name.", "brasil", folded),
@@ -60,7 +98,7 @@ _SERIES = [
 ]
 _NO_SERIES = "There is no estimate for {group} in {geography}."
 
-questions = [
+_OF_MICRODATA = [
     Question(
         "unemployment-over-time",
         "Brazil's unemployment rate by quarter",
@@ -100,3 +138,5 @@ questions = [
         compute=_estimate,
     ),
 ]
+
+questions = [*_OF_DOCUMENTS, *_OF_MICRODATA]
