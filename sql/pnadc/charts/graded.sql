@@ -1,5 +1,4 @@
--- Each estimate with its flag. One that says next to nothing keeps its row, and loses its figures.
--- Every quarter of every state would make a page of many megabytes.
+-- Each estimate with its caution. One that is too imprecise keeps its row, and loses its figures.
 with judged as (
     select
         *,
@@ -33,4 +32,5 @@ select
     end as caveat
 from judged
 left join regions on region_id = state_id // 10
+-- Every quarter of every state would make a page of many megabytes.
 where recency <= 8 or geography_level = 'country'

@@ -12,7 +12,9 @@ women as (
         coalesce(region, '') as region,
         state,
         color,
-        case when age < 25 then '20-24' when age < 30 then '25-29' when age < 35 then '30-34' else '35-40' end as age_band,
+        case
+            when age < 25 then '20-24' when age < 30 then '25-29' when age < 35 then '30-34' else '35-40'
+        end as age_band,
         work as labour_force,
         income,
         schooling_years
@@ -34,7 +36,8 @@ select
     count(schooling_years) as with_schooling,
     case when count(schooling_years) >= 5 then round(avg(schooling_years), 2) end as sample_mean_schooling_years,
     case
-        when count(income) between 1 and 4 then 'Under 5 answers' when count(income) between 5 and 49 then 'Under 50 answers'
+        when count(income) between 1 and 4 then 'Under 5 answers'
+        when count(income) between 5 and 49 then 'Under 50 answers'
     end as income_caution,
     case
         when count(schooling_years) between 1 and 4 then 'Under 5 answers'

@@ -20,7 +20,9 @@ faulty as (
     group by 1, 2, 3, 4
 )
 
-select 'left out' as fate, reason, faulty.service, month, borough, sum(records) as records, sum(worth) as worth, 0 as revenue
+select
+    'left out' as fate, reason, faulty.service, month, borough,
+    sum(records) as records, sum(worth) as worth, 0 as revenue
 from faulty
 left join loaded_months on loaded_months.service = faulty.service and month = strftime(start, '%Y-%m')
 left join zone on zone.location_id = faulty.location_id

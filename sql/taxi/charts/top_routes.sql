@@ -1,5 +1,6 @@
--- Rankings do not add up, so each choice of service and month has its own. The city's ten are among
--- its boroughs' tens. A route with under five trips would give single trips away.
+-- Rankings do not add up, so each choice of service and month has its own. Ten routes are kept
+-- for each borough, which always include the ten busiest of the whole city.
+-- A route with under five trips would give single trips away.
 with picked_up as (
     select
         service, date_trunc('month', pickup_date) as start, pickup_location_id, dropoff_location_id,
@@ -9,7 +10,9 @@ with picked_up as (
 ),
 
 monthly as materialized (
-    select picked_up.service, month, pickup_location_id, dropoff_location_id, sum(trips) as trips, sum(revenue) as revenue
+    select
+        picked_up.service, month, pickup_location_id, dropoff_location_id,
+        sum(trips) as trips, sum(revenue) as revenue
     from picked_up
     left join loaded_months on loaded_months.service = picked_up.service and month = strftime(start, '%Y-%m')
     group by 1, 2, 3, 4

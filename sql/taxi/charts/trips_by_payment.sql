@@ -17,7 +17,8 @@ select
     sum(tips) as tips,
     sum(revenue) as revenue,
     any_value(case when days < 0.75 * length then
-        'In ' || strftime(pickup_date, '%B %Y') || ', ' || service || ' taxis have data for only ' || days || ' of ' || length || ' days.'
+        'In ' || strftime(pickup_date, '%B %Y') || ', ' || service
+        || ' taxis have data for only ' || days || ' of ' || length || ' days.'
     end) as caveat
 from dated_cube
 left join months using (service, month)
