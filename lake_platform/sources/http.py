@@ -147,7 +147,7 @@ class Http:
 
 
 def file_name(url: str) -> str:
-    return without_secrets(url).rpartition("/")[2]
+    return without_secrets(url).rstrip("/").rpartition("/")[2]
 
 
 def _paused(url: str, retry_after: str) -> bool:

@@ -39,7 +39,7 @@ def test_a_token_in_the_query_is_no_part_of_the_file_name(tmp_path, web):
 
 
 def test_addresses_that_differ_only_in_their_query_need_names(tmp_path, web):
-    lake, paths = Own(tmp_path), ["/orders.csv?year=2020", "/orders.csv?year=2021"]
+    lake, paths = Own(tmp_path), ["/orders/?year=2020", "/orders/?year=2021"]
     lake.env["LAKE_OFFLINE"] = "0"
     lake.declare(
         more=f"""
@@ -50,4 +50,4 @@ class Years(Remote):
 source.remote = Years()"""
     )
     web.pages |= dict.fromkeys(paths, rows(1).encode())
-    assert "two files called orders.csv" in lake.fails("run", "orders")
+    assert "two files called orders." in lake.fails("run", "orders")
