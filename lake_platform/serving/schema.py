@@ -117,14 +117,13 @@ class Schema:
         old_key = key_name if key != list(table.key) else None
         change = alteration(self._dialect, name, table, present, old_key)
         stored = lake.table(table)
-        shapes = map(stored.as_built, stored.history() if change.dropped_or_retyped else ())
+        lost = {column: present[column].type for column in change.dropped_or_retyped}
+        shapes = map(stored.as_built, stored.history() if lost else ())
         made = {(c.name, POSTGRES.type_of(c)) for shape in shapes for c in shape.columns}
         declared = {c.name: f"declared as {self._dialect.type_of(c)}" for c in table.columns}
         if problems := [
             f"{column} is {kind} there, but {declared.get(column, 'not declared')}"
-            for column, kind in (
-                (column, present[column].type) for column in change.dropped_or_retyped
-            )
+            for column, kind in lost.items()
             if (column, "text" if kind.startswith("character varying") else kind) not in made
         ]:
             raise LakeError(
