@@ -73,7 +73,7 @@ def _as_cell(value: object) -> object:
     # Excel would round a long id, and has no dates before 1900.
     if (
         isinstance(value, list | tuple | dict | bytes | UUID)
-        or (isinstance(value, int | Decimal) and abs(value) >= _XLSX_EXACT_INTEGER)
+        or (isinstance(value, int | Decimal) and abs(float(value)) >= _XLSX_EXACT_INTEGER)
         or (isinstance(value, date) and value.year < 1900)
     ):
         return str(value)
