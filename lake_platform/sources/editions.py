@@ -9,7 +9,7 @@ from typing import Protocol
 
 from lake_platform.declarations.errors import LakeError
 from lake_platform.declarations.source import Source
-from lake_platform.lake.bronze import BronzeFile
+from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.load import Loaded
 
 _SAME_FILE = 0.5
@@ -70,7 +70,8 @@ class Editions:
                     old.is_withdrawn(self.forgotten) and old.name not in self._counted_names
                 )
                 stays = bool(self.source.accumulates) or (self._is_unsaid and is_forgotten)
-            files += [old] * stays
+            if stays:
+                files.append(old)
         return sorted(files, key=lambda file: file.arrival)
 
     def refuse_losses(self, files: Sequence[BronzeFile], returning: Collection[str]) -> None:

@@ -45,13 +45,12 @@ class Http:
         def save(response: Response) -> str | None:
             expected = int(response.headers.get("Content-Length", 0))
             check_file_size(without_secrets(url), expected)
-            file_name = url.partition("?")[0].rpartition("/")[2]
             total = f" of {expected / 1e6:,.0f}" if expected else ""
             with file.open("wb") as stream:
                 for chunk in response.iter_content(2**20):
                     stream.write(chunk)
                     check_file_size(without_secrets(url), stream.tell())
-                    log.info("%s: %s%s MB", file_name, f"{stream.tell() / 1e6:,.0f}", total)
+                    log.info("%s: %s%s MB", file_name(url), f"{stream.tell() / 1e6:,.0f}", total)
             return _stamp(response)
 
         return self._request("GET", url, save)
@@ -64,7 +63,7 @@ class Http:
         return self._request("GET", url, lambda response: response.text)
 
     def page(self, url: str) -> Response:
-        """With its body read."""
+        """The response with its body read, which may not exceed MAX_PAGE_BYTES."""
 
         def whole(response: Response) -> Response:
             size, body = 0, []
@@ -136,7 +135,8 @@ class Http:
                     raise NotPublishedError(f"{url} {cause}.")
                 if status in (403, 429, 503) and "Retry-After" in response.headers:
                     pauses += 1
-                    attempt -= _paused(url, response.headers["Retry-After"]) and pauses < _PAUSES
+                    if _paused(url, response.headers["Retry-After"]) and pauses < _PAUSES:
+                        attempt -= 1
                 elif status in (401, 403) and self._login:
                     raise LakeError(f"{url} {cause}. {self._login.remedy}")
                 elif status == 403:
@@ -144,6 +144,10 @@ class Http:
                 elif status < 500 and status not in (408, 429):
                     raise LakeError(f"{url} {cause}.")
         raise TransientError(f"{url} {cause}, on each of {_ATTEMPTS} tries.")
+
+
+def file_name(url: str) -> str:
+    return without_secrets(url).rstrip("/").rpartition("/")[2]
 
 
 def _paused(url: str, retry_after: str) -> bool:
