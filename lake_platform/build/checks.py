@@ -11,13 +11,12 @@ from lake_platform.build.recipe import Recipe
 from lake_platform.declarations.columns import arrow_schema
 from lake_platform.declarations.table import Check, Reference
 from lake_platform.engines.session import Session
-from lake_platform.lake.load import ORIGIN, CheckResult, Load
+from lake_platform.lake.load import ORIGIN, UNREADABLE, CheckResult, Load
 from lake_platform.lake.sqltext import identifier, identifiers
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-UNREADABLE = "unreadable"
 PASSED_OVER = "nothing_passed_over"
 KEY_UNIQUE = "key_unique"
 WRITTEN_REJECTS = "lake__written_rejects"

@@ -201,8 +201,8 @@ def _find(deployment: Deployment, name: str, *, forgotten: bool) -> tuple[Source
         found += [(source, file) for file in newest.values()]
     if not found:
         state = "has been forgotten" if forgotten else "is in the inbox or in use"
-        hint = f"`lake history TABLE` names the files.{deployment.catalog.mistakes}"
-        raise LakeError(f"No file {name} {state}. {hint}")
+        message = f"No file {name} {state}. `lake history TABLE` names the files."
+        raise LakeError(deployment.catalog.not_found(message))
     if found[1:]:
         listed = ", ".join(f"{source.folder}/{file.name}" for source, file in found)
         raise UsageError(f"{name} could be any of: {listed}.")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.declarations.errors import LakeError, TransientError, shortened
 from lake_platform.lake.ids import digest
 from lake_platform.lake.load import CheckError, CheckResult
 from lake_platform.lake.store import Folder
@@ -57,7 +57,8 @@ def describe(error: BaseException) -> str:
         return str(error)
     if os.strerror(errno.ENOSPC) in str(error):
         return f"The disk is full: {error}"
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:600]}"
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {shortened(first_line)}"
 
 
 def is_transient(error: BaseException) -> bool:

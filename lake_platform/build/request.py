@@ -71,4 +71,4 @@ def _meant(name: str, graph: Graph) -> set[str]:
         return assets
     hint = suggestion(name, [*catalog.domains, *catalog.assets])
     hint = hint or f" Domains: {', '.join(catalog.domains)}."
-    raise UsageError(f"There is no domain or asset {name}.{hint}{catalog.mistakes}")
+    raise UsageError(catalog.not_found(f"There is no domain or asset {name}.{hint}"))

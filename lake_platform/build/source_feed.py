@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import duckdb
 
-from lake_platform.build.checks import UNREADABLE
 from lake_platform.build.file_sets import Match
 from lake_platform.build.method import BY_FILE, Method, WholeAgainError
 from lake_platform.build.source_tables import SourceTables
@@ -15,7 +14,7 @@ from lake_platform.build.writing import SET_ASIDE
 from lake_platform.declarations.errors import BadInputError
 from lake_platform.engines.session import Session
 from lake_platform.lake.delivery import BronzeFile, Delivery
-from lake_platform.lake.load import ORIGIN, Load, Loaded
+from lake_platform.lake.load import ORIGIN, UNREADABLE, Load, Loaded
 from lake_platform.lake.sqltext import identifiers
 from lake_platform.lake.views import select_rows
 from lake_platform.readers.landing import ROWS_PER_FILE

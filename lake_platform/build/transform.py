@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlglot
 from sqlglot import exp
 
-from lake_platform.declarations.errors import UsageError
+from lake_platform.declarations.errors import UsageError, shortened
 
 REJECTS = "rejects"
 """The CTE in which a transform names the source rows it leaves out: `row_id` and `reason`."""
@@ -72,11 +72,7 @@ class SqlFile:
         cause = "\n".join(filter(None, lines))
         names = re.findall(r'"(\w+)"|with name (\w+)', cause.partition("Candidate")[0])
         place = self.place_of("".join(names[-1])) if names else self.path
-        if len(cause) > (most := 600):
-            # After a whole line, or after a word where that would lose most of the message.
-            gap = "\n" if "\n" in cause[most // 2 : most] else " "
-            cause = f"{cause[:most].rsplit(gap, 1)[0]} ..."
-        cause = cause.replace("\n", " ").replace("Candidate bindings:", "Did you mean")
+        cause = shortened(cause).replace("\n", " ").replace("Candidate bindings:", "Did you mean")
         return UsageError(f"{place}: {cause}")
 
     def bound(self, parameters: Mapping[str, object]) -> exp.Expr:

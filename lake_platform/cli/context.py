@@ -28,16 +28,8 @@ def open_deployment() -> Deployment:
     return Deployment(settings, load_catalog(settings))
 
 
-def not_found(catalog: Catalog, message: str) -> str:
-    """A domain that cannot be loaded comes first, since the name that is missed may be its."""
-    if not catalog.broken:
-        return message
-    causes = (f"The domain {name} cannot be loaded: {why}" for name, why in catalog.broken.items())
-    return "\n".join([*causes, "What it declares is unknown until that is mended.", message])
-
-
 def unknown_table(catalog: Catalog, name: str) -> UsageError:
-    return UsageError(not_found(catalog, f"There is no table {name}. `lake status` lists them."))
+    return UsageError(catalog.not_found(f"There is no table {name}. `lake status` lists them."))
 
 
 def say(message: str) -> None:

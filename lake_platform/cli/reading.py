@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lake_platform.cli.context import not_found, open_deployment, say
+from lake_platform.cli.context import open_deployment, say
 from lake_platform.cli.output import FORMATS, choose_format, emit, table_text
 from lake_platform.declarations.errors import LakeError, UsageError
 
@@ -55,15 +55,9 @@ def query(
         raise UsageError("Only the lake has a past. Leave out --on or --as-of.")
     if on and (target := deployment.target(on)) is not deployment.embedded:
         _emit_arrow(target.query(sql), chosen, output)
-        return
-    try:
+    else:
         with deployment.embedded.result(sql, moment_of(as_of)) as result:
             emit(result, chosen, output)
-    except LakeError as error:
-        catalog = deployment.catalog
-        if not catalog.broken or not str(error).endswith(catalog.mistakes):
-            raise
-        raise LakeError(not_found(catalog, str(error).removesuffix(catalog.mistakes))) from error
 
 
 @click.command()
@@ -89,7 +83,7 @@ def ask(
     question = deployment.catalog.questions.get(name)
     if not question:
         message = f"There is no question {name}. `lake ask` lists them."
-        raise UsageError(not_found(deployment.catalog, message))
+        raise UsageError(deployment.catalog.not_found(message))
     if malformed := [text for text in assignments if "=" not in text]:
         raise UsageError(f"--set takes NAME=VALUE, not {malformed[0]}.")
     values = question.values({k: v for k, _, v in (text.partition("=") for text in assignments)})

@@ -16,7 +16,7 @@ import pyarrow as pa
 from lake_platform.connectors.comparison import MOST_WANTED, OUTDATED, Comparison
 from lake_platform.connectors.server import LONG_TEXT, Description, Field, Named, Server
 from lake_platform.declarations.columns import Column
-from lake_platform.declarations.errors import LakeError, MisfitError
+from lake_platform.declarations.errors import LakeError, MisfitError, shortened
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest
 from lake_platform.lake.sqltext import identifier
@@ -167,8 +167,8 @@ class Relational(Server):
         if missing := [c for c, field in zip(source.columns, found, strict=True) if not field]:
             raise MisfitError(
                 f"{name} in {self} is missing {named(missing)}, or the login may not read that. "
-                f"It has: {', '.join(by_name)[:600]}. Remove it from the declaration and the SQL, "
-                "or give its new name in `aliases`."
+                f"It has: {shortened(', '.join(by_name))}. Remove it from the declaration and "
+                "the SQL, or give its new name in `aliases`."
             )
         return list(filter(None, found))
 

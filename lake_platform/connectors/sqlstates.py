@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from lake_platform.declarations.errors import LakeError, TransientError
+from lake_platform.declarations.errors import LakeError, TransientError, shortened
 
 # The connection, a lost race, resources, a lock, and the operator.
 _PASSING = ("08", "40", "53", "55P03", "57", "58")
@@ -11,5 +11,6 @@ _PASSING = ("08", "40", "53", "55P03", "57", "58")
 def failure(server: str, state: str, cause: str, remedies: Mapping[str, str]) -> LakeError:
     """`remedies` are by how a state begins."""
     remedy = next((text for start, text in remedies.items() if state.startswith(start)), "")
-    message = f"{server} failed: {' '.join(cause.split())[:600].rstrip('.')}. {remedy}".strip()
+    cause = shortened(" ".join(cause.split()).rstrip("."))
+    message = f"{server} failed: {cause}. {remedy}".strip()
     return (TransientError if state.startswith(_PASSING) else LakeError)(message)

@@ -7,11 +7,11 @@ which is filled with counts and with names that the declarations, the SQL or the
 import re
 from collections.abc import Collection, Iterable
 
-from lake_platform.build.checks import UNREADABLE, checks_of
+from lake_platform.build.checks import checks_of
 from lake_platform.build.journal import Failure
 from lake_platform.build.recipe import Recipe
 from lake_platform.build.source_feed import DUPLICATE
-from lake_platform.lake.load import CheckResult
+from lake_platform.lake.load import UNREADABLE, CheckResult
 
 _SENTENCES = [
     (r"Binder Error|Catalog Error|Parser Error", "The SQL does not fit the tables that it reads."),

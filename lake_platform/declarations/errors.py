@@ -1,5 +1,7 @@
 """Expected failures. Each message names the cause and, where there is one, the remedy."""
 
+_LONGEST_QUOTATION = 600
+
 
 class LakeError(Exception):
     """A failure that trying again will not mend."""
@@ -42,3 +44,12 @@ class TransientError(LakeError):
 
 class ConflictError(TransientError):
     """Another run published different input first."""
+
+
+def shortened(text: str) -> str:
+    """For a message. It ends after a whole line, or after a word where that would lose most."""
+    if len(text) <= _LONGEST_QUOTATION:
+        return text
+    kept = text[:_LONGEST_QUOTATION]
+    gap = "\n" if "\n" in kept[_LONGEST_QUOTATION // 2 :] else " "
+    return f"{kept.rsplit(gap, 1)[0]} ..."

@@ -20,7 +20,7 @@ from lake_platform.engines.session import FILE, Session, SourceFiles
 from lake_platform.lake import duck
 from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.erasures import is_remainder
-from lake_platform.lake.load import Load
+from lake_platform.lake.load import UNREADABLE, Load
 from lake_platform.lake.sqltext import identifier, identifiers, literals
 from lake_platform.lake.store import Store
 from lake_platform.lake.views import select_loads, select_rows
@@ -38,9 +38,8 @@ class DuckDbSession(Session):
         super().__init__(store, scratch)
         self._opened = ExitStack()
         self._connection = self._opened.enter_context(
-            duck.connect(scratch, threads=cores, memory_mb=memory_mb)
+            duck.connect(scratch, threads=cores, memory_mb=memory_mb, keep_order=False)
         )
-        self._connection.execute("set preserve_insertion_order = false")
         store.attach(self._connection)
         self._cursors: list[duckdb.DuckDBPyConnection] = []
         self._copies: dict[str, Path] = {}
@@ -115,7 +114,7 @@ class DuckDbSession(Session):
         self.store.put(file, path)
 
     def write_rejects(self, reasons: str, folder: str) -> list[str]:
-        found = self.rows(f"select 1 from {reasons} where reason = 'unreadable' limit 1")
+        found = self.rows(f"select 1 from {reasons} where reason = '{UNREADABLE}' limit 1")
         return self.write(self._landing.rejects(reasons, any_unreadable=bool(found)), folder)
 
     def _open(self, path: str) -> pa.NativeFile:

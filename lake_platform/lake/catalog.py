@@ -49,7 +49,9 @@ class Catalog:
                 f"Declared more than once: {', '.join(clashes)}. Rename one of each.{where}"
             )
 
-    @property
-    def mistakes(self) -> str:
-        """Lines for a message about a name that is not known, since it may be in one of these."""
-        return "".join(f"\nA domain could not be loaded: {error}" for error in self.broken.values())
+    def not_found(self, message: str) -> str:
+        """A domain that cannot be loaded comes first, since the name that is missed may be its."""
+        if not self.broken:
+            return message
+        causes = (f"The domain {name} cannot be loaded: {why}" for name, why in self.broken.items())
+        return "\n".join([*causes, "What it declares is unknown until that is mended.", message])

@@ -18,7 +18,6 @@ _EMPTYING = "attach ':memory:' as idle; use idle; detach memory"
 _SET_FOR_ONE_USE = (
     "temp_directory",
     "memory_limit",
-    "preserve_insertion_order",
     "disable_parquet_prefetching",
 )
 _idle: dict[int, LifoQueue[duckdb.DuckDBPyConnection]] = defaultdict(partial(LifoQueue, 4))
@@ -30,7 +29,12 @@ By process, since a fork has none of their threads.
 
 @contextmanager
 def connect(
-    scratch: Path, *, file: Path | None = None, threads: int = CORES, memory_mb: int | None = None
+    scratch: Path,
+    *,
+    file: Path | None = None,
+    threads: int = CORES,
+    memory_mb: int | None = None,
+    keep_order: bool = True,
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """To a database of its own, in an instance that nobody else uses meanwhile."""
     try:
@@ -44,6 +48,7 @@ def connect(
         instance.execute(f"attach {database} as memory (type duckdb); use memory; detach idle")
         instance.execute(f"set temp_directory = {literal(scratch / 'spill')}")
         instance.execute(f"set threads = {threads}")
+        instance.execute(f"set preserve_insertion_order = {keep_order}")
         if memory_mb:
             instance.execute(f"set memory_limit = '{memory_mb}MB'")
         with instance.cursor() as connection:

@@ -15,6 +15,8 @@ from lake_platform.lake.ids import time_of
 
 ORIGIN = Column("_lake_row", BIGINT)
 """In the files and not in the table: the `row_id` of the source row that a row was made from."""
+UNREADABLE = "unreadable"
+"""The reason for rejecting a row that lacks a required value, or has one that fits no type."""
 
 
 class DataFile(Struct, frozen=True, omit_defaults=True):

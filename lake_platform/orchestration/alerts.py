@@ -9,6 +9,7 @@ from dagster._core.scheduler.instigation import TickStatus
 
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.journal import Failure
+from lake_platform.declarations.errors import shortened
 from lake_platform.orchestration.reloading import LoadedCode
 from lake_platform.orchestration.ticks import Look
 from lake_platform.reading.health import Health, age_text, assets_behind, health_of
@@ -83,7 +84,9 @@ def _failing_ticks(instance: dg.DagsterInstance, settings: Settings) -> dict[str
         ticks = instance.get_ticks(*ids, limit=count, statuses=ended)
         if len(ticks) == count and all(tick.status is TickStatus.FAILURE for tick in ticks):
             cause = settings.redact(ticks[0].error.message.strip()) if ticks[0].error else ""
-            found[f"{state.name} ticks"] = f"Failed: {state.name} launches nothing. {cause[:600]}"
+            found[f"{state.name} ticks"] = (
+                f"Failed: {state.name} launches nothing. {shortened(cause)}"
+            )
     return found
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lake_platform.build.checks import UNREADABLE
 from lake_platform.build.deployment import Deployment
 from lake_platform.build.draft import Draft
 from lake_platform.build.method import method_of
@@ -26,7 +25,7 @@ from lake_platform.engines.session import SourceFiles
 from lake_platform.lake.delivery import BronzeFile
 from lake_platform.lake.delta import LakeTable
 from lake_platform.lake.ids import new_id
-from lake_platform.lake.load import ORIGIN
+from lake_platform.lake.load import ORIGIN, UNREADABLE
 from lake_platform.lake.sqltext import identifier, identifiers
 from lake_platform.lake.store import Folder
 from lake_platform.lake.views import select_rows

@@ -4,12 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 from itertools import chain, count
-from textwrap import shorten
 
 from lake_platform.connectors.database import open_server
 from lake_platform.connectors.server import Description, Named
 from lake_platform.declarations.columns import Column
-from lake_platform.declarations.errors import LakeError, UsageError
+from lake_platform.declarations.errors import LakeError, UsageError, shortened
 from lake_platform.declarations.remote import Connection
 from lake_platform.lake.catalog import Catalog
 from lake_platform.scaffold.names import column_names, require_free_name, snake_case
@@ -70,7 +69,7 @@ def pair_of(name: str, about: str, found: Description, remote: str, *options: st
 
 
 def _listed(tables: Iterable[Named]) -> str:
-    return shorten(", ".join(map(str, tables)), 600, placeholder=" ...", break_on_hyphens=False)
+    return shortened(", ".join(map(str, tables)))
 
 
 def _free_name(table: Named, domain: str, catalog: Catalog, taken: Collection[str]) -> str:

@@ -44,8 +44,7 @@ def difference(
     gone, come = files_changed(before.files, after.files)
     if not any(file.rows for file in gone):
         return Difference(None, "", Rows(store, come, after.columns))
-    with duck.connect(scratch, memory_mb=memory_mb) as connection:
-        connection.execute("set preserve_insertion_order = false")
+    with duck.connect(scratch, memory_mb=memory_mb, keep_order=False) as connection:
         store.attach(connection)
 
         def rows(files: Sequence[DataFile]) -> str:

@@ -120,10 +120,10 @@ class Embedded(Target):
                     raise LakeError(
                         f"{absent[1]} {'was not loaded then.' if as_of else fate}"
                     ) from error
-                hint = (
-                    f"\n`lake status` lists the tables.{self._catalog.mistakes}" if absent else ""
-                )
-                raise LakeError(f"{error}{hint}") from error
+                if absent:
+                    message = self._catalog.not_found(f"{error}\n`lake status` lists the tables.")
+                    raise LakeError(message) from error
+                raise LakeError(str(error)) from error
 
     def query(self, sql: str) -> pa.Table:
         with self.result(sql) as result:

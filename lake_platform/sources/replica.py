@@ -70,8 +70,9 @@ class Replica:
         self._held = held if State.of(held).basis == self._basis else ()
         self.state = State.of(self._held)
         self._opened = ExitStack()
-        self.connection = self._opened.enter_context(duck.connect(scratch, memory_mb=_MEMORY_MB))
-        self.connection.execute("set preserve_insertion_order = false")
+        self.connection = self._opened.enter_context(
+            duck.connect(scratch, memory_mb=_MEMORY_MB, keep_order=False)
+        )
         store.attach(self.connection)
         self._step, self._numbers = new_id(), count()
         self._added: list[Part] = []
