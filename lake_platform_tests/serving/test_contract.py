@@ -24,6 +24,15 @@ def test_every_type_and_awkward_text_arrive_unchanged(shop):
     assert shop.served("select price from sale where id = 0") == []
 
 
+def test_decimals_with_groups_of_zeros_arrive_unchanged(shop):
+    exact = ["5000000000.000001", "44.123456", "-10000.000100", "0.000001", "100000000.000000"]
+    choice = " ".join(f"when {n} then '{value}'" for n, value in enumerate(exact))
+    shop.declare('Column("exact", decimal(18, 6))', f"case id {choice} end as exact")
+    shop.load("2020-01", range(len(exact)))
+    served = shop.served("select cast(exact as varchar) from sale order by id")
+    assert served == [(value,) for value in exact]
+
+
 def test_reissued_month_replaces_only_its_own_rows_and_a_second_run_does_nothing(shop):
     shop.deliver("2020-01", [1, 2])
     shop.load("2020-02", [1, 2])
