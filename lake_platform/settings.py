@@ -150,7 +150,7 @@ class Settings:
             else:
                 message = message.replace(spelling, "***")
         # A publisher's address, which any domain may declare.
-        return re.sub(r"(https?://)[^\s/:@]*(:\S*)?@", r"\1", message)
+        return re.sub(r"(https?://)[^\s/:@]*(:(?!\d+[/?])\S*)?@", r"\1", message)
 
 
 def project_folder() -> Path:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from lake_platform.connectors.paging import Paging
 from lake_platform.declarations.errors import UsageError
 from lake_platform.declarations.remote import Connection, Offer, OwnRemote
-from lake_platform.declarations.server_url import ServerUrl, without_secrets
+from lake_platform.declarations.server_url import split_login, without_secrets
 from lake_platform.declarations.setting import Setting
 from lake_platform.declarations.source import Source
 from lake_platform.lake.ids import digest
@@ -77,10 +77,9 @@ class Api(Connection):
         address, headers = settings[self.url].strip(), {}
         if not address.startswith(("http://", "https://")):
             raise UsageError(f"{self.url.variable}: must start with http:// or https://")
-        if "@" in address.partition("?")[0]:
-            url = ServerUrl.parse(address)
-            address, login = f"{url.scheme}://{url.location}", f"{url.user}:{url.password}"
-            headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+        address, login = split_login(address)
+        if login:
+            headers["Authorization"] = f"Basic {b64encode(':'.join(login).encode()).decode()}"
         if token := settings[self.token].strip():
             headers[self.header or "Authorization"] = token if self.header else f"Bearer {token}"
         if path:

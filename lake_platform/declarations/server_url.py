@@ -13,6 +13,12 @@ _URL = re.compile(
     r"((?P<user>[^:/]*)(:(?!\d+/\w*\?\w+=)(?P<password>.*))?@)?(?P<rest>.*)",
     re.DOTALL,
 )
+# On the web a path or a query may hold an @, so there the first that a host follows ends the login.
+_WEB_URL = re.compile(
+    r"(?P<scheme>https?)://"
+    r"((?P<user>[^:/?]*)(:(?!\d+[/?])(?P<password>.*?))?@(?![^/?]*@))?(?P<rest>.*)",
+    re.DOTALL,
+)
 _HOSTS = re.compile(r"((\[[^]]*]|[^:,]*)(:\d{1,5})?(,|$))*+")
 _PASSWORD_OPTION = re.compile(r"(?<=[?&])password=([^&]*)&?")
 
@@ -26,7 +32,7 @@ class ServerUrl:
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        parts = _URL.fullmatch(url.strip())
+        parts = _parts_of(url)
         # Without its host, a URL has the password in the port's place, where errors would show it.
         if not parts or not _HOSTS.fullmatch(re.split("[/?]", parts["rest"])[0]):
             raise ValueError("must look like scheme://user:password@host/database")
@@ -78,5 +84,17 @@ class ServerUrl:
 
 def without_secrets(url: str) -> str:
     """Without its login, and without its query, where tokens go."""
-    parts = _URL.fullmatch(url.strip())
+    parts = _parts_of(url)
     return f"{parts['scheme']}://{parts['rest'].partition('?')[0]}" if parts else url
+
+
+def split_login(url: str) -> tuple[str, tuple[str, str] | None]:
+    """The address without a login, and the user and password if it had one."""
+    if not (parts := _parts_of(url)) or parts["user"] is None:
+        return url, None
+    parsed = ServerUrl.parse(url)
+    return f"{parsed.scheme}://{parsed.location}", (parsed.user, parsed.password)
+
+
+def _parts_of(url: str) -> re.Match[str] | None:
+    return _WEB_URL.fullmatch(url.strip()) or _URL.fullmatch(url.strip())

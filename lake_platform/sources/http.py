@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from lake_platform.declarations.errors import LakeError, NotPublishedError, TransientError
-from lake_platform.declarations.server_url import ServerUrl, without_secrets
+from lake_platform.declarations.server_url import split_login, without_secrets
 from lake_platform.lake.waiting import waiting_for
 from lake_platform.sources.limits import MAX_PAGE_BYTES, check_file_size
 
@@ -83,10 +83,7 @@ class Http:
         """One try. The login goes apart from the address, which the library's errors quote."""
         import requests
 
-        login = None
-        if "@" in address.partition("?")[0]:
-            url = ServerUrl.parse(address)
-            address, login = f"{url.scheme}://{url.location}", (url.user, url.password)
+        address, login = split_login(address)
         timeout = self._settings.timeout_seconds
         with waiting_for(without_secrets(address)), requests.Session() as session:
             if self._legacy_tls:

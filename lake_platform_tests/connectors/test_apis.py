@@ -188,3 +188,15 @@ def test_an_api_that_outgrows_its_one_page_fails(shop, api, sign):
     shop.new(api.url)
     api.answer = lambda _: (200, {}, {"records": tickets(2), **sign})
     assert "says that more follow" in shop.fails("run", "shop")
+
+
+@pytest.mark.parametrize("login", ["", "me:p@ssword@", "me:pass/word@"])
+def test_an_at_sign_in_the_path_names_no_host(shop, api, login):
+    with closing(Api("link", tickets(1))) as other:
+        path = f"/of/me@{other.url.removeprefix('http://')}"
+        api.records = tickets(2)
+        shop.new(api.url.replace("//", f"//{login}") + path)
+        shop("run", "shop")
+    assert (ids(shop), other.requests) == ([0, 1], [])
+    asked, headers = api.requests[0]
+    assert (asked.endswith(path), "Authorization" in headers) == (True, bool(login))
