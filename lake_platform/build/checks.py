@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from lake_platform.build.recipe import Recipe
 from lake_platform.declarations.columns import arrow_schema
+from lake_platform.declarations.errors import shortened
 from lake_platform.declarations.table import Check, Reference
 from lake_platform.engines.session import Session
 from lake_platform.lake.load import ORIGIN, UNREADABLE, CheckResult, Load
@@ -21,6 +22,7 @@ PASSED_OVER = "nothing_passed_over"
 KEY_UNIQUE = "key_unique"
 WRITTEN_REJECTS = "lake__written_rejects"
 _MOST_NAMED = 30
+_LONGEST_MESSAGE = 1500
 _UNREADABLE_SHARE, _UNREADABLE_ROWS = 0.05, 10
 
 
@@ -93,7 +95,12 @@ def built_in_checks(recipe: Recipe) -> list[TableCheck]:
                 _no_rejects,
                 blocking=False,
             ),
-            TableCheck(PASSED_OVER, "No column, sheet or packed file is left out.", _whole, False),
+            TableCheck(
+                PASSED_OVER,
+                "No column, sheet or packed file is left out.",
+                _nothing_passed_over,
+                False,
+            ),
         ]
     return checks
 
@@ -177,7 +184,7 @@ def _readable(staged: Staged) -> Found:
         f"select source_file, source_row, record from {WRITTEN_REJECTS} "
         f"where reason = '{UNREADABLE}' order by source_file, source_row limit 1"
     )
-    return False, f"{message}. The first is row {row:,} of {file}: {record[:700]}"
+    return False, f"{message}. The first is row {row:,} of {file}: {shortened(record)}"
 
 
 def _no_rejects(staged: Staged) -> Found:
@@ -185,7 +192,7 @@ def _no_rejects(staged: Staged) -> Found:
     return set(staged.rejects) <= set(routine), _by_reason(staged.rejects)
 
 
-def _whole(staged: Staged) -> Found:
+def _nothing_passed_over(staged: Staged) -> Found:
     return not staged.passed_over, passed_over_text(staged.passed_over)
 
 
@@ -219,9 +226,8 @@ def _declared(check: Check, staged: Staged) -> Found:
     except staged.session.mistakes as error:
         raise file.explain(error) from error
     failed = [message for passed, message in rows if not passed]
-    return not failed, "; ".join(sorted(map(str, failed or [message for _, message in rows])))[
-        :1500
-    ]
+    messages = failed or [message for _, message in rows]
+    return not failed, "; ".join(sorted(map(str, messages)))[:_LONGEST_MESSAGE]
 
 
 def _by_reason(rejects: Mapping[str, int]) -> str:
