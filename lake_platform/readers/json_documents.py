@@ -69,24 +69,11 @@ def _survey(
     name: str, documents: str, cursor: duckdb.DuckDBPyConnection
 ) -> tuple[dict[Keys, str], dict[Keys, set[str]]]:
     """Every field of every document, as `locate_fields` and as `extraction` take them."""
-    brackets = "strlen(json) - strlen(replace(replace(json, '{', ''), '[', ''))"
-    may_be_deep = f"(strlen(json) > {2 * MAX_JSON_DEPTH} and {brackets} > {MAX_JSON_DEPTH})"
-    others = literal(rf'{STRING}|[^\[\]{{}}"]+')
-    cursor.execute(
-        f"select distinct regexp_replace(json, {others}, '', 'g') from {documents} "
-        f"where {may_be_deep}"
-    )
-    if any(_depth(nesting) > MAX_JSON_DEPTH for (nesting,) in iter(cursor.fetchone, None)):
-        raise BadInputError(f"{name} nests JSON past the limit of {MAX_JSON_DEPTH} levels.")
-    cursor.execute(
-        f"select json_structure(json) as shape, count(*) as alike from {documents} "
-        "group by shape order by alike desc, shape"
-    )
     fields: dict[Keys, str] = {}
     kinds: dict[Keys, set[str]] = {}
     parents: set[Keys] = set()
     plain, count = set(), 0
-    for shape, alike in iter(cursor.fetchone, None):
+    for shape, alike in _shapes(name, documents, cursor):
         document, count = json.loads(shape or "null"), count + alike
         own = dict.fromkeys(fields_of(document))
         parents |= (above := {keys[:-1] for keys in own})
@@ -105,6 +92,30 @@ def _survey(
         for keys, kind in fields.items()
         if not any(keys[:depth] in mixed for depth in range(len(keys)))
     }, kinds
+
+
+def _shapes(
+    name: str, documents: str, cursor: duckdb.DuckDBPyConnection
+) -> Iterator[tuple[str | None, int]]:
+    """The commonest first, with their counts. One that nests too deep would crash DuckDB."""
+    brackets = "strlen(json) - strlen(replace(replace(json, '{', ''), '[', ''))"
+    may_be_deep = f"(strlen(json) > {2 * MAX_JSON_DEPTH} and {brackets} > {MAX_JSON_DEPTH})"
+    others = literal(rf'{STRING}|[^\[\]{{}}"]+')
+    nesting = f"regexp_replace(json, {others}, '', 'g')"
+    cursor.execute(
+        f"create or replace temporary table shapes as select if({may_be_deep}, {nesting}, null) "
+        "as nesting, if(nesting is null, json_structure(json), null) as shape, count(*) as alike "
+        f"from {documents} group by all"
+    )
+    cursor.execute("select nesting from shapes where nesting is not null")
+    depths = {_depth(nesting) for (nesting,) in iter(cursor.fetchone, None)}
+    if max(depths, default=0) > MAX_JSON_DEPTH:
+        raise BadInputError(f"{name} nests JSON past the limit of {MAX_JSON_DEPTH} levels.")
+    found = "select shape, alike from shapes where nesting is null"
+    if depths:
+        found += f" union all select json_structure(json), 1 from {documents} where {may_be_deep}"
+    cursor.execute(f"select shape, sum(alike) as n from ({found}) group by 1 order by n desc, 1")
+    return iter(cursor.fetchone, None)
 
 
 def _depth(brackets: str) -> int:

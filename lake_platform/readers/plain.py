@@ -41,8 +41,8 @@ def is_tidy(cells: pa.Array, column: Column) -> bool:
     if cells.type != pa.string() or column.upper:
         return False
     content = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    least, most = content.min(initial=255), content.max(initial=0)
-    spaces = " " * int(least <= ord(" ")) + "\u00a0" * int(most > 127)
+    least, most = int(content.min(initial=255)), int(content.max(initial=0))
+    spaces = " " * (least <= ord(" ")) + "\u00a0" * (most > 127)
     at_an_end = (end(cells, space) for end in (pc.starts_with, pc.ends_with) for space in spaces)
     return least > 0 and most < _FIRST_COMBINING and not any(at.true_count for at in at_an_end)
 

@@ -259,6 +259,12 @@ def test_a_broken_json_line_rejects_only_its_row(read):
     assert read(f"{first}\n{{oops\n\n{second}\n", "sales.json") == [ROWS[0], "unreadable", ROWS[1]]
 
 
+def test_json_with_many_brackets_that_nest_little_is_read(read):
+    documents = map(json.loads, SAME_AS_JSON["lines"].splitlines())
+    lines = (json.dumps(document | {"pairs": [[1, 2]] * 300}) + "\n" for document in documents)
+    assert read("".join(lines), "sales.json") == ROWS
+
+
 def test_the_first_accent_and_quote_may_come_deep_in_the_file(read):
     plain = "1,Natal,2024-01-01,1,1\n" * 250_000
     assert read((text([HEADER]) + plain + text(CELLS)).encode("cp1252"))[-2:] == ROWS
