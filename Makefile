@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
+COMPILE := --compile-bytecode
+INSTALL := $(BIN)/uv pip install --quiet $(COMPILE) --python $(BIN)/python --constraints requirements.lock
 # More workers than two cores, since tests spend much of their time waiting for servers and sensors.
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 

@@ -154,7 +154,7 @@ class Ui:
         )
 
         def ending():
-            time.sleep(0.4)
+            time.sleep(1)
             latest = self.graphql(query)["partitionBackfillsOrError"]["results"]
             return next((b["status"] for b in latest if b["status"] in _FINISHED), None)
 
@@ -192,7 +192,7 @@ class Ui:
         self.last_run = launched["run"]["id"]
 
         def ending():
-            time.sleep(0.3)
+            time.sleep(1)
             [status] = (run["status"] for run in self.runs() if run["id"] == self.last_run)
             return status in _FINISHED and status
 
@@ -280,6 +280,6 @@ class Ui:
                 shown.items() - held.items(),
                 held.items() - shown.items(),
             )
-            time.sleep(0.5)
+            time.sleep(2)
         assert "_sensor" not in self.lake("status", status=None).output
         return held

@@ -34,7 +34,7 @@ def wait_until(condition, what, seconds=120):
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Still waiting for {what}"
         # A costly question is asked less often, or it would take the cores from what it awaits.
-        time.sleep(min(0.1 + 3 * (time.monotonic() - asked), 1))
+        time.sleep(min(0.1 + 3 * (time.monotonic() - asked), 2))
         asked = time.monotonic()
     return result
 
