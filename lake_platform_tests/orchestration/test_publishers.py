@@ -147,7 +147,10 @@ def old_server(tmp_path):
         socket.create_server(("127.0.0.1", 0)) as listener,
         patch.object(tlslite.constants.CipherSuite, "TLS_EMPTY_RENEGOTIATION_INFO_SCSV", -1),
         patch.object(tlslite.constants.ExtensionType, "renegotiation_info", -1),
+        patch.dict(tlslite.extensions.TLSExtension._universalExtensions) as understood,
     ):
+        # Newer clients ask for it with this extension, older ones with the cipher suite above.
+        del understood[0xFF01]
         threading.Thread(target=serve, daemon=True).start()
         yield f"https://127.0.0.1:{listener.getsockname()[1]}", str(tmp_path / "authority.pem")
 
