@@ -49,7 +49,7 @@ def pytest_configure():
         "SPARK_LOCAL_IP": "127.0.0.1",
         # Each process that a test starts would compile the package anew, and Java optimise it.
         "PYTHONDONTWRITEBYTECODE": "",
-        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms768m",
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         # NumPy's idle threads would spin on the cores that other tests need.
         "OPENBLAS_NUM_THREADS": "1",
     }
