@@ -116,9 +116,9 @@ def status(format_: str) -> None:
     report, broken = health_of(found), deployment.catalog.broken
     if format_ == "json":
         click.echo(json.dumps([asdict(table) for table in report], indent=1, default=str))
-    elif not report:
-        say("Nothing is loaded yet. Try `lake demo`, or `lake run ibge`.")
-    else:
+    elif not report and not broken:
+        say("Nothing is loaded yet. Try `lake run`, `lake new` or `lake demo`.")
+    elif report:
         rows = [(t.table, t.rows, t.rejects, age_text(t.age_seconds), t.state) for t in report]
         click.echo(table_text(["table", "rows", "rejects", "age", "state"], rows))
         for line in _explanations(found, report):

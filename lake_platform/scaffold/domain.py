@@ -42,7 +42,20 @@ def scaffold(
     if settings.domains and name not in settings.domain_names:
         made.notes.append(f"Add {name} to LAKE_DOMAINS to switch it on.")
     write_domain(folder, made)
+    if settings.env_file.exists() or settings.domains_dir.parent == settings.env_file.parent:
+        made.notes.extend(_keep_out_of_git(settings.env_file.with_name(".gitignore")))
     return made
+
+
+def _keep_out_of_git(file: Path) -> list[str]:
+    """Passwords and data lie beside the declarations that get committed. Returns what to say."""
+    before = file.read_bytes() if file.exists() else b""
+    listed = {line.strip(b" /") for line in before.splitlines()}
+    if not (missing := [name for name in (b".env", b".lake") if name not in listed]):
+        return []
+    gap = b"\n" if before and not before.endswith(b"\n") else b""
+    file.write_bytes(before + gap + b"\n".join(missing) + b"\n")
+    return [f"Added {b' and '.join(missing).decode()} to .gitignore."]
 
 
 def _from_url(
@@ -71,5 +84,5 @@ def _from_url(
         raise type(error)(settings.redact(str(error))) from None
     settings.env_file.touch(0o600)
     set_key(settings.env_file, variable, url)
-    made.notes.append(f"The address is in .env as {variable}. Keep that file out of git.")
+    made.notes.append(f"The address is in .env as {variable}.")
     return made

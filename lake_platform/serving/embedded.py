@@ -120,10 +120,11 @@ class Embedded(Target):
                     raise LakeError(
                         f"{absent[1]} {'was not loaded then.' if as_of else fate}"
                     ) from error
-                if absent:
-                    message = self._catalog.not_found(f"{error}\n`lake status` lists the tables.")
+                if absent and self._catalog.broken:
+                    message = self._catalog.not_found(f"No other domain has {absent[1]}.")
                     raise LakeError(message) from error
-                raise LakeError(str(error)) from error
+                hint = "\n`lake status` lists the tables." if absent else ""
+                raise LakeError(f"{error}{hint}") from error
 
     def query(self, sql: str) -> pa.Table:
         with self.result(sql) as result:

@@ -162,6 +162,13 @@ def test_a_name_that_a_broken_domain_may_have_is_answered_with_the_cause_first(
     assert message.count("NameError") == 1
 
 
+def test_a_typo_in_a_domain_does_not_make_its_lake_look_empty(tmp_path):
+    own = Own(tmp_path)
+    own.declare(more="oops")
+    assert own.fails("status").strip().startswith("Failed: the domain orders cannot be loaded.")
+    assert own.fails("query", "from orders").endswith("No other domain has orders.\n")
+
+
 def test_status_says_in_one_line_what_a_sources_tables_pass_over(tmp_path):
     own = Own(tmp_path)
     again = 'Table(name="again", layer=Layer.SILVER, description="", columns=columns)'

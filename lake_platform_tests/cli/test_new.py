@@ -264,3 +264,11 @@ def test_nanoseconds_are_kept_as_text_or_rejected_and_never_rounded(lake, zone, 
     lake("run", "ticks")
     assert lake.rows("select seen::varchar from ticks") == [("2023-11-14 22:13:20.123456",)]
     assert lake.rows("select source_row from rejected.ticks") == [(1,)]
+
+
+def test_it_keeps_passwords_and_data_out_of_git_once(lake):
+    (ignored := lake.folder / ".gitignore").write_text("notes\n/.lake/")
+    (sample := lake.folder / "stores.csv").write_text(CLEAN)
+    assert "Added .env to .gitignore." in lake("new", "stores", sample).stderr
+    lake("new", "depots", sample)
+    assert ignored.read_text() == "notes\n/.lake/\n.env\n"
